@@ -1,0 +1,1 @@
+"""What reacts to the cluster: alarms, scaling, rules, functions and schedules."""

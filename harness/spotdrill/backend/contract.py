@@ -1,0 +1,11 @@
+"""What the driver needs from a backend."""
+
+from typing import Protocol
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def url(self) -> str:
+        """Waits until it answers, so that tasks can start meanwhile. Raises TestbedError if it never does."""

@@ -1,0 +1,1 @@
+"""Pure functions from a history to findings and a verdict."""

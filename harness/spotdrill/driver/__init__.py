@@ -1,0 +1,1 @@
+"""Runs a scenario: wires the parts together and acts out the faults."""

@@ -1,0 +1,1 @@
+"""The fake ECS: scheduler, placement, task metadata and API."""

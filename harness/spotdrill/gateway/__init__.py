@@ -1,0 +1,1 @@
+"""The endpoint that each task calls in place of AWS."""

@@ -1,0 +1,1 @@
+"""Events of rules, functions, state machines and schedules."""

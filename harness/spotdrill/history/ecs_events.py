@@ -1,0 +1,1 @@
+"""Events of the fake ECS, its alarms and its scaling."""

@@ -1,0 +1,15 @@
+"""The base of every event."""
+
+import re
+
+import msgspec
+
+
+def _tag(class_name: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "-", class_name).lower()
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, tag_field="event", tag=_tag):
+    """One line of `history.jsonl`. Histories are a stored format: add fields with defaults, and rename nothing."""
+
+    t: float  # seconds on the harness's clock

@@ -1,0 +1,1 @@
+"""Where tasks run: as processes, as containers, or not at all."""

@@ -1,0 +1,99 @@
+"""What the driver needs from a runtime."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from spotdrill.history.events import Process
+from spotdrill.spec.plan import Plan
+from spotdrill.spec.service import Service
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    host: str
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.host}:{self.port}"
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    task: str
+    service: Service
+    gateway: Address  # as the task sees it
+    expand: Callable[[str], str]  # fills in `${...}`, for commands
+    environment: Callable[[Mapping[str, str]], dict[str, str]]  # a container's own variables -> all that it gets
+    on_output: Callable[[bytes], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    code: int  # 128 + N for death by signal N
+    out_of_memory: bool = False
+    container: str | None = None  # in a task of several, the one that ended it
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+
+class Running(Protocol):
+    """A started task. Every method does nothing once the task has ended."""
+
+    @property
+    def exited(self) -> asyncio.Future[Exit]:
+        """Resolves when all its processes are gone and all its output has been passed on."""
+
+    @property
+    def stop_signal(self) -> str: ...
+
+    async def processes(self) -> tuple[Process, ...]:
+        """PID 1 first, and parents before their children. Empty where they cannot be seen."""
+
+    async def stop(self) -> None:
+        """Send the stop signal to PID 1 alone."""
+
+    async def kill(self) -> None: ...
+
+    async def freeze(self) -> None: ...
+
+    async def thaw(self) -> None: ...
+
+    async def settle(self, limit: float) -> None:
+        """Wait until no process wants the CPU, or for `limit` seconds, then pass on the output so far."""
+
+    def read_output(self) -> None:
+        """Pass on whatever output can be had without waiting."""
+
+
+class Host(Protocol):
+    """A runtime's share for one scenario."""
+
+    async def expose(self, port: int) -> Address:
+        """Make a loopback port of the engine reachable from tasks."""
+
+    async def launch(self, launch: Launch) -> Running:
+        """Raises TestbedError if the task cannot be started at all."""
+
+    async def run(self, command: Sequence[str], environment: Mapping[str, str], limit: float) -> Finished:
+        """Run a command of the team's own, `jobs.send` or `done.check`, where it sees what a task sees."""
+
+
+class Runtime(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """What cannot be checked on this machine, in sentences for the report."""
+
+    def host(self, plan: Plan) -> AbstractAsyncContextManager[Host]:
+        """On the way out, it ends every task that it started."""

@@ -1,0 +1,1 @@
+"""Testbed and scenario files, read into frozen models."""

@@ -1,0 +1,193 @@
+"""A YAML or JSON file as plain data that remembers the line each value came from."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from spotdrill.errors import SpecError
+
+MAX_BYTES = 5 * 1024 * 1024
+MAX_DEPTH = 64
+MAX_VALUES = 500_000  # counted with aliases expanded, which bounds an alias bomb
+
+KeyPath = tuple[str | int, ...]
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    file: str
+    line: int
+    path: KeyPath  # as the user wrote it, before any short form was expanded
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass
+class Document:
+    data: dict[str, Any]
+    origins: dict[KeyPath, Origin] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: dict[str, Any], name: str) -> "Document":
+        """For data that came from the command line or from code."""
+        return parse_document(yaml.safe_dump(data, sort_keys=False), name)
+
+    def origin(self, path: KeyPath) -> tuple[Origin, KeyPath]:
+        """Where the longest written prefix of `path` stands, and the rest of the path."""
+        known = next(size for size in range(len(path), -1, -1) if path[:size] in self.origins)
+        return self.origins[path[:known]], path[known:]
+
+    def error(self, path: KeyPath, message: str) -> SpecError:
+        origin, rest = self.origin(path)
+        name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in origin.path + rest)
+        return SpecError(f"{origin}: {name.lstrip('.') or 'the file'} {message.rstrip('.')}.")
+
+    def part(self, *keys: str) -> "Document":
+        """A document of just these top-level keys."""
+        origins = {path: origin for path, origin in self.origins.items() if not path or path[0] in keys}
+        return Document({key: value for key, value in self.data.items() if key in keys}, origins)
+
+    def moved(self, key: str, to: tuple[str, ...]) -> "Document":
+        """The value at a top-level key, alone, placed at another path."""
+        data = self.data[key]
+        for name in reversed(to):
+            data = {name: data}
+        origins = {to + path[1:]: origin for path, origin in self.origins.items() if path[:1] == (key,)}
+        return Document(data, origins)
+
+    def overlaid(self, other: "Document") -> "Document":
+        """Mappings merge key by key; any other value in `other` replaces ours."""
+        return Document(_merge(self.data, other.data), self.origins | other.origins | {(): self.origins[()]})
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+    return over
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SpecError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    if len(content) > MAX_BYTES:
+        raise SpecError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB. Check the path.")
+    return parse_document(content, str(path))
+
+
+def parse_document(content: bytes | str, name: str) -> Document:
+    builder = _Builder(content, name)
+    try:
+        data = builder.document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        begun = f" {error.context} on line {error.context_mark.line + 1}" if error.context_mark else ""
+        raise SpecError(
+            f"{name}:{mark.line + 1 if mark else 1}: is not valid YAML: {error.problem}{begun}. "
+            "Indent with spaces, and quote text that holds `: `, `#`, braces or `${...}`."
+        ) from None
+    except yaml.YAMLError as error:
+        raise SpecError(f"{name}:1: is not text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
+    if not isinstance(data, dict):
+        raise SpecError(f"{name}:1: holds no settings. Write `key: value` lines.")
+    return Document(data, builder.origins | {(): Origin(name, 1, ())})
+
+
+class _Builder:
+    """Builds from parser events, because a composed tree is already too deep or too large when it can be checked.
+
+    A tagged value, such as CloudFormation's `!Ref x`, becomes `{"!Ref": "x"}`.
+    """
+
+    def __init__(self, content: bytes | str, name: str) -> None:
+        self.origins: dict[KeyPath, Origin] = {}
+        self._events = yaml.parse(content, Loader=yaml.CSafeLoader)
+        self._name = name
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0
+
+    def document(self) -> Any:
+        found = None
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                value = self._value(next(self._events), ())
+                if found is not None and value is not None:
+                    raise self._refuse(event, "starts a second YAML document. Keep one in each file")
+                found = value if found is None else found
+        return found
+
+    def _value(self, event: Any, path: KeyPath) -> Any:
+        if len(path) > MAX_DEPTH:
+            raise self._refuse(event, f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it")
+        before = self._values
+        self._values += 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refuse(event, f"uses the alias *{event.anchor} before its anchor is complete. Define it first")
+            value, size = self._anchors[event.anchor]
+            self._values += size
+        else:
+            value = self._build(event, path)
+            if event.tag and event.tag.startswith("!") and event.tag != "!":
+                value = {event.tag: value}
+            if event.anchor:
+                self._anchors[event.anchor] = value, self._values - before
+        if self._values > MAX_VALUES:
+            raise self._refuse(event, f"passes the limit of {MAX_VALUES:,} values, aliases included. Use fewer")
+        return value
+
+    def _build(self, event: Any, path: KeyPath) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            return event.value if event.style or event.tag else _plain(event.value)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self._mapping(path)
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.append(self._value(event, self._note(event, (*path, len(items)))))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._refuse(key, "has a key that is not text. Quote values that start with `{` or `[`")
+            if key.value in own:
+                first = self.origins[(*path, key.value)].line
+                raise self._refuse(key, f"repeats the key `{key.value}` from line {first}. Keep one of them")
+            own[key.value] = self._value(next(self._events), self._note(key, (*path, key.value)))
+        merged = own.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise self._refuse(key, "merges a value that is not a mapping. Give `<<` the alias of a mapping")
+            own = inherited | own
+        return own
+
+    def _note(self, event: Any, path: KeyPath) -> KeyPath:
+        self.origins[path] = Origin(self._name, event.start_mark.line + 1, path)
+        return path
+
+    def _refuse(self, event: Any, message: str) -> SpecError:
+        return SpecError(f"{self._name}:{event.start_mark.line + 1}: {message}.")
+
+
+def _plain(text: str) -> Any:
+    """Type a bare word only if it prints back the same, so that `007`, `1.10` and `no` reach a worker as typed."""
+    if text in _NULLS:
+        return None
+    if text in ("true", "false"):
+        return text == "true"
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text) and repr(float(text)) == text:
+        return float(text)
+    return text

@@ -1,0 +1,166 @@
+"""Faults are small values. The driver acts on them."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from spotdrill.spec.jobs import MAX_JOBS
+from spotdrill.spec.service import MAX_TASKS, Provider
+from spotdrill.spec.validation import suggest
+from spotdrill.spec.values import Command, Duration, Model, Text
+from spotdrill.spec.worker import Environment
+
+
+def _as_victims(value: Any) -> Any:
+    if value in ("this", "all") or (type(value) is int and value > 0):
+        return value
+    raise ValueError(f"is {value!r}. Use `this`, `all` or a number of tasks")
+
+
+class Victims(Model):
+    """By default: the task at the point; else all that the filters match; else any one of the main service."""
+
+    tasks: Annotated[Literal["this", "all"] | int, BeforeValidator(_as_victims)] | None = None
+    service: Text | None = None
+    zone: Text | None = None
+    provider: Provider | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_tasks(cls, data: Any) -> Any:
+        return {"tasks": data} if isinstance(data, str | int) else data
+
+    @property
+    def is_filtered(self) -> bool:
+        return any((self.service, self.zone, self.provider))
+
+
+class Interrupt(Victims):
+    """The Spot event, DesiredStatus STOPPED, the stop signal, then SIGKILL at stopTimeout."""
+
+    lead: Duration | None = None  # of metadata over signal; by default `assume.metadata_lead`
+
+
+class DesiredStopped(Victims):
+    """An interruption whose signal comes well after the metadata has flipped."""
+
+    lead: Duration = 10
+
+
+class Kill(Victims):
+    """SIGKILL, with no notice."""
+
+
+class Freeze(Victims):
+    """Every process of the task stands still."""
+
+    duration: Duration = Field(alias="for")
+
+
+class Drought(Model):
+    """No Spot task can launch."""
+
+    duration: Duration | None = Field(None, alias="for")  # by default it never ends
+    zones: tuple[Text, ...] | None = None  # by default all
+
+
+class Deploy(Model):
+    """A forced deployment, which may bring a new release."""
+
+    service: Text | None = None
+    command: Command | None = None
+    image: Text | None = None
+    env: Environment = Field(default_factory=dict)
+
+
+class Scale(Model):
+    service: Text | None = None
+    to: int = Field(ge=0, le=MAX_TASKS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_to(cls, data: Any) -> Any:
+        return {"to": data} if isinstance(data, int) else data
+
+
+class Redeliver(Model):
+    """A standard queue delivers the latest message once more, even if it was deleted."""
+
+
+class WriteError(Victims):
+    """The next result writes fail."""
+
+    count: int = Field(1, ge=1)
+    status: Literal[400, 500] = 500  # SDKs retry a 500, and not a 400
+
+
+SqsErrorKind = Literal["throttle", "500", "delay", "reply-lost", "partial-batch"]
+
+
+class SqsError(Victims):
+    """The next SQS calls go wrong."""
+
+    kind: Annotated[SqsErrorKind, BeforeValidator(str)] = "500"
+    on: Literal["any", "receive", "delete", "visibility", "send"] = "any"
+    count: int = Field(1, ge=1)
+    delay: Duration = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_tasks(cls, data: Any) -> Any:
+        return {"kind": data} if isinstance(data, str | int) else data
+
+
+class Send(Model):
+    """Not a fault: sends jobs now. A scenario that has one sends none at its start."""
+
+    count: int | None = Field(None, ge=1, le=MAX_JOBS)  # by default `jobs.count`
+    kind: Literal["healthy", "poison", "stuck"] = "healthy"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_count(cls, data: Any) -> Any:
+        return {"count": data} if isinstance(data, int) else data
+
+
+class Action(Model):
+    """The table of faults. A step's `do` sets one of them."""
+
+    interrupt: Interrupt | None = None
+    kill: Kill | None = None
+    desired_stopped: DesiredStopped | None = Field(None, alias="desired-stopped")
+    freeze: Freeze | None = None
+    drought: Drought | None = None
+    deploy: Deploy | None = None
+    scale: Scale | None = None
+    redeliver: Redeliver | None = None
+    write_error: WriteError | None = Field(None, alias="write-error")
+    sqs_error: SqsError | None = Field(None, alias="sqs-error")
+    send: Send | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name_has_defaults(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            names = [field.alias or name for name, field in cls.model_fields.items()]
+            if data not in names:
+                raise ValueError(f"is {data!r}, which is not a fault. {suggest(data, names)}")
+            return {data: {}}
+        if isinstance(data, dict):
+            return {name: {} if settings is None else settings for name, settings in data.items()}
+        return data
+
+    @model_validator(mode="after")
+    def _is_one_fault(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError("must name one fault. Give each a step of its own")
+        return self
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.model_fields_set)).replace("_", "-")
+
+    @property
+    def fault(self) -> Model:
+        fault: Model = getattr(self, next(iter(self.model_fields_set)))
+        return fault

@@ -1,0 +1,50 @@
+"""The scenario: what happens to a testbed."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from spotdrill.spec.faults import Action, Victims
+from spotdrill.spec.values import Duration, FieldError, Model, Text
+
+# Where the gateway can catch a task.
+Point = Literal[
+    "starting", "polling", "received", "working", "writing", "written", "deleting", "deleted", "extending", "releasing"
+]
+# Moments with no task to hold: every service has its tasks up; the last fault's victims have ended.
+Moment = Literal["steady", "stopped"]
+Need = Literal["queue", "stuck", "poison", "standard-queue", "spot"]
+
+
+class Step(Model):
+    """With neither `at` nor `after`, a step follows the one before at once."""
+
+    at: Literal[Point, Moment] | None = None
+    nth: int = Field(1, ge=1)
+    service: Text | None = None  # whose tasks `at` watches; by default every consumer's
+    after: Duration | None = None
+    do: Action
+
+    @model_validator(mode="after")
+    def _has_one_trigger(self) -> Self:
+        if self.at is not None and self.after is not None:
+            raise FieldError(("after",), "cannot stand beside `at`. Keep one of them")
+        if self.point is None and self.nth > 1:
+            raise FieldError(("nth",), "counts arrivals at a point, and this step has none. Add `at`")
+        if self.point is None and isinstance(self.do.fault, Victims) and self.do.fault.tasks == "this":
+            raise FieldError(("do",), "aims at `this` task, but only a point gives one. Add `at`")
+        return self
+
+    @property
+    def point(self) -> Point | None:
+        return None if self.at is None or self.at == "steady" or self.at == "stopped" else self.at
+
+
+class Scenario(Model):
+    version: Literal[1] = 1
+    description: Text = ""
+    steps: tuple[Step, ...] = ()
+    duration: Duration | None = None
+    start: datetime | None = None  # the date and time on the harness's clock; by default now
+    needs: tuple[Need, ...] = ()  # without these the scenario is skipped

@@ -1,0 +1,65 @@
+"""Finding scenarios by name or path, and the standard suite."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from spotdrill.bundle import bundled
+from spotdrill.errors import SpecError
+from spotdrill.spec.document import Document, read_document
+from spotdrill.spec.plan import Plan, make_plan
+from spotdrill.spec.validation import suggest
+
+QUICK = (
+    "clean",
+    "interrupt-polling",
+    "interrupt-received",
+    "interrupt-working",
+    "interrupt-deleting",
+    "kill-received",
+    "kill-working",
+    "kill-deleting",
+    "kill-deleted",
+)
+STANDARD = (
+    *QUICK,
+    "interrupt-idle",
+    "interrupt-polling-late",
+    "interrupt-stuck",
+    "interrupt-recapture",
+    "interrupt-starting",
+    "desired-stopped",
+    "mass-interruption",
+    "deploy",
+    "drought",
+    "redeliver",
+    "sqs-errors",
+    "poison",
+)
+
+
+def named_scenarios(folder: Path) -> dict[str, Path]:
+    """The bundled scenarios, then those in `scenarios/` beside the testbed, which win a clash."""
+    places = (bundled("chaos"), folder / "scenarios")
+    return {path.stem: path for place in places for path in sorted(place.glob("*.y*ml"))}
+
+
+def find_scenario(name: str, folder: Path) -> Path:
+    known = named_scenarios(folder)
+    if name in known:
+        return known[name]
+    if Path(name).suffix or Path(name).is_file():
+        return Path(name)
+    raise SpecError(f"There is no scenario named {name!r}. {suggest(name, known)}.")
+
+
+def make_plans(testbed_file: Document, names: Sequence[str]) -> list[Plan]:
+    """Each plan's name is also its output folder, so two files with one stem are told apart."""
+    folder = Path(testbed_file.data["folder"])
+    plans: dict[str, Plan] = {}
+    for path in dict.fromkeys(find_scenario(name, folder) for name in names):
+        name, copies = path.stem, 1
+        while name in plans:
+            copies += 1
+            name = f"{path.stem}-{copies}"
+        plans[name] = make_plan(name, testbed_file, read_document(path))
+    return list(plans.values())

@@ -1,0 +1,69 @@
+"""The testbed: what is under test."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from spotdrill.spec.assumptions import Assumptions
+from spotdrill.spec.done import Done
+from spotdrill.spec.expect import Expect, Kind
+from spotdrill.spec.jobs import Jobs
+from spotdrill.spec.queue import Queue
+from spotdrill.spec.resources import Resources
+from spotdrill.spec.service import Service
+from spotdrill.spec.validation import suggest
+from spotdrill.spec.values import FieldError, Model, Name, Text
+
+
+class Testbed(Model):
+    __test__ = False  # pytest collects classes named Test*
+
+    version: Literal[1] = 1
+    folder: Text = "."  # relative paths start here; by default the file's own folder
+    region: Name = "us-east-1"
+    services: dict[Name, Service] = Field(min_length=1)
+    queues: dict[str, Queue] = Field(default_factory=dict)
+    jobs: Jobs = Field(default_factory=Jobs)
+    done: Done | None = None
+    resources: Resources = Field(default_factory=Resources)
+    expect: Expect = Field(default_factory=Expect)
+    assume: Assumptions = Field(default_factory=Assumptions)
+    allow: tuple[Kind, ...] = ()
+    deny: tuple[Kind, ...] = ()
+
+    @model_validator(mode="after")
+    def _refers_to_its_own_queues(self) -> Self:
+        references: dict[tuple[str, ...], str | None] = {("jobs", "queue"): self.jobs.queue}
+        references |= {("services", name, "queue"): service.queue for name, service in self.services.items()}
+        for path, name in references.items():
+            if name is not None and self.find_queue(name) is None:
+                raise FieldError(path, f"is {name!r}, which is not a queue here. {suggest(name, self.queues)}")
+        results = self.done and self.done.writes and self.done.writes.sqs
+        if results and self.find_queue(results) is self.jobs_queue:
+            raise FieldError(("done", "writes"), "names the jobs' own queue, where a copy is not a result. Use another")
+        return self
+
+    def path(self, relative: str) -> Path:
+        return Path(self.folder, relative)
+
+    def find_queue(self, name: str) -> Queue | None:
+        named = (queue for queue in self.queues.values() if name in (queue.name, queue.sqs_name))
+        return self.queues.get(name) or next(named, None)
+
+    @property
+    def jobs_queue(self) -> Queue | None:
+        """None where no service has a queue, and the verdict is on downtime alone."""
+        return self.find_queue(self.jobs.queue) if self.jobs.queue else next(iter(self.queues.values()), None)
+
+    def queue_of(self, service: Service) -> Queue | None:
+        return self.find_queue(service.queue) if service.queue else self.jobs_queue
+
+    def consumes(self, service: Service) -> bool:
+        return service.consumer and bool(self.queues)
+
+    @property
+    def main_service(self) -> str:
+        """The service that takes the jobs, and that a scenario means when it names none."""
+        takers = (name for name, it in self.services.items() if it.consumer and self.queue_of(it) is self.jobs_queue)
+        return next(takers, next(iter(self.services)))

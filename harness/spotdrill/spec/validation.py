@@ -1,0 +1,70 @@
+"""Turns a document into a model, or into one message with the file, the line and the remedy."""
+
+import difflib
+import typing
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from spotdrill.spec.document import Document, KeyPath
+from spotdrill.spec.values import FieldError
+
+M = TypeVar("M", bound=BaseModel)
+
+_WANTED = {
+    "dict_type": "a mapping of `key: value` lines",
+    "model_type": "a mapping of `key: value` lines",
+    "tuple_type": "a list, such as [a, b]",
+    "string_type": "text. Put it in quotes",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "int_type": "a whole number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+}
+
+
+def validate(model: type[M], document: Document, other_keys: Iterable[str] = ()) -> M:
+    """`other_keys` are top-level keys that were taken out earlier, and that a misspelling may still have meant."""
+    try:
+        return model.model_validate(document.data)
+    except ValidationError as failure:
+        # A misspelt key also makes the right one look missing, so it is reported first.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        path: KeyPath = tuple(key for key in error["loc"] if key != "[key]")
+        cause = error.get("ctx", {}).get("error")
+        if isinstance(cause, FieldError):
+            path += cause.path
+        if error["type"] == "extra_forbidden":
+            known = [*_keys_at(model, path[:-1]), *(other_keys if len(path) == 1 else ())]
+            raise document.error(path, f"is not a setting. {suggest(str(path[-1]), known)}") from None
+        raise document.error(path, str(cause) if cause else _explain(error)) from None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    names = list(known)
+    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
+        return f"Use `{nearest[0]}` if that is what you meant"
+    return f"Use one of: {', '.join(names)}" if names else "Remove it"
+
+
+def _explain(error: ErrorDetails) -> str:
+    if error["type"] == "missing":
+        return "is missing. Add it"
+    given = "empty" if error["input"] is None else f"{error['input']!r:.60}"
+    if error["type"] == "literal_error":
+        choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        return f"is {given}. {suggest(str(error['input']), choices)}"
+    if error["type"] in _WANTED:
+        return f"is {given}, but must be {_WANTED[error['type']]}"
+    return f"is {given}, but {error['msg'].removeprefix('Input ')}"
+
+
+def _keys_at(annotation: Any, path: KeyPath) -> list[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = {field.alias or name: field.annotation for name, field in annotation.model_fields.items()}
+        return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)
+    is_container = typing.get_origin(annotation) in (dict, tuple, list)
+    return [key for inner in typing.get_args(annotation) for key in _keys_at(inner, path[is_container:])]

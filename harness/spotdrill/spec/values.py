@@ -1,0 +1,111 @@
+"""The kinds of value that the files share."""
+
+import math
+import re
+import shlex
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+
+_UNITS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)"
+_PART = re.compile(rf"({_NUMBER})\s*(ms|s|m|h|d)\s*")
+_DURATION = re.compile(rf"(?:{_PART.pattern})+")
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "&", "2>&1"}
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, serialize_by_alias=True)
+
+
+class FieldError(ValueError):
+    """Raised by a check that spans fields, to point at the line of the one that should change."""
+
+    def __init__(self, path: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from `90`, `90s` or `1m30s`."""
+    text = str(value).strip().lower()
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = float(value)
+    elif re.fullmatch(_NUMBER, text):
+        seconds = float(text)
+    elif _DURATION.fullmatch(text):
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in _PART.findall(text))
+    else:
+        seconds = -1
+    if seconds < 0 or not math.isfinite(seconds):
+        raise ValueError(f"is {value!r}, which is not a duration. Write it like 90s, 1m30s or 2h")
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    if round(seconds, 1) <= 120:
+        return f"{round(seconds, 2 if seconds < 1 else 1):g}s"
+    rest, parts = round(seconds), []
+    for unit in "dhms":
+        count, rest = divmod(rest, int(_UNITS[unit]))
+        if count:
+            parts.append(f"{count}{unit}")
+    return "".join(parts)
+
+
+def between(low: float, high: float, who: str) -> AfterValidator:
+    """A range of durations that `who` imposes."""
+
+    def check(seconds: float) -> float:
+        if not low <= seconds <= high:
+            allowed = f"{format_duration(low)} to {format_duration(high)}"
+            raise ValueError(f"is {seconds:g}s, but {who} allows {allowed}. Choose a value in that range")
+        return seconds
+
+    return AfterValidator(check)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("holds a NUL character. Remove it")
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_words(value: Any) -> Any:
+    if isinstance(value, str):
+        try:
+            value = shlex.split(value)
+        except ValueError as error:
+            raise ValueError(f"cannot be split into words ({error}). Mend the quotes, or write a list") from None
+        if operators := _SHELL_OPERATORS.intersection(value):
+            raise ValueError(
+                f"holds `{min(operators)}`, but commands are not run through a shell. "
+                "Write it as a list such as [sh, -c, '...']"
+            )
+    if value == []:
+        raise ValueError("is empty. Name the program to run")
+    return value
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression ({error}). Put a backslash before special characters") from None
+    return pattern
+
+
+def _is_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,254}", name, re.ASCII):
+        raise ValueError(f"is {name!r}. Use letters, digits, hyphens and underscores")
+    return name
+
+
+_SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
+Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
+Text = Annotated[str, BeforeValidator(_as_text), _SCALAR]
+Name = Annotated[Text, AfterValidator(_is_name)]
+Pattern = Annotated[Text, AfterValidator(_compiles)]
+Command = Annotated[tuple[Text, ...], BeforeValidator(_as_words), WithJsonSchema({"type": ["string", "array"]})]

@@ -1,0 +1,29 @@
+"""`${...}` in commands, environments and bodies."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+# Only spotdrill's own names are touched, so `${HOME}` in a shell command and `$${x}` anywhere stay as they are.
+_REFERENCE = re.compile(r"\$(\$?)\{(endpoint|python|account|region|[a-z]+\.[\w.-]+)\}")
+
+CREDENTIALS = re.compile(
+    r"AWS_(ACCESS_KEY(_ID)?|SECRET(_ACCESS)?_KEY|SESSION_TOKEN|SECURITY_TOKEN|(DEFAULT_)?PROFILE|CONFIG_FILE"
+    r"|SHARED_CREDENTIALS_FILE|ROLE_ARN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+|BEARER_TOKEN\w*)"
+)
+
+
+def references(text: str) -> Iterator[str]:
+    return (name for escape, name in _REFERENCE.findall(text) if not escape)
+
+
+def expand(text: str, values: Mapping[str, str]) -> str:
+    """One pass, so that a value which looks like a reference stays text."""
+
+    def replace(reference: re.Match[str]) -> str:
+        escape, name = reference.groups()
+        if escape:
+            return reference.group()[1:]
+        return os.environ[name.removeprefix("env.")] if name.startswith("env.") else values[name]
+
+    return _REFERENCE.sub(replace, text)
