@@ -1,10 +1,10 @@
 """An ECS service: a worker, and how its tasks are scheduled."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from spotdrill.spec.values import Duration, Model, Text
+from spotdrill.spec.values import Duration, FieldError, Model, Text
 from spotdrill.spec.worker import Worker
 
 MAX_TASKS = 5000
@@ -17,11 +17,56 @@ class CapacityProvider(Model):
     weight: int = Field(1, ge=0, le=1000)
     base: int = Field(0, ge=0, le=100_000)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
+Strategy = tuple[CapacityProvider, ...]
+
+
+def check_strategy(strategy: Strategy) -> Strategy:
+    """Refuse what ECS refuses."""
+    if not strategy:
+        raise ValueError("is empty. Name FARGATE, FARGATE_SPOT or both")
+    for index, provider in enumerate(strategy):
+        if any(earlier.name == provider.name for earlier in strategy[:index]):
+            raise FieldError((index, "name"), f"names {provider.name} a second time, which ECS refuses. Remove one")
+        if provider.base and any(earlier.base for earlier in strategy[:index]):
+            raise FieldError((index, "base"), "is a second base, but ECS allows a base on one provider. Remove one")
+    if not any(provider.weight for provider in strategy):
+        raise ValueError("has no weight above 0, which ECS refuses. Give one provider a weight of 1 or more")
+    return strategy
+
+
+class CircuitBreaker(Model):
+    rollback: bool = False
+    threshold: int | None = Field(None, ge=1)  # failed tasks; by default half the desired count, within 3 to 200
+
+
+def _switch_is_default_breaker(value: Any) -> Any:
+    return ({} if value else None) if isinstance(value, bool) else value
+
 
 class Service(Worker):
     queue: Text | None = None  # its QUEUE_URL; by default the queue that the jobs go to
     consumer: bool = True  # false for a service that never receives from a queue
     clock: Literal["harness", "real"] = "harness"  # `real` forbids jumps while it runs
     desired_count: int = Field(1, ge=0, le=MAX_TASKS)
-    capacity_providers: tuple[CapacityProvider, ...] = (CapacityProvider(name="FARGATE_SPOT"),)
+    capacity_providers: Annotated[Strategy, AfterValidator(check_strategy)] = (CapacityProvider(name="FARGATE_SPOT"),)
     launch_time: Duration = 30
+    launch_jitter: Duration = 0  # each launch takes up to this much longer, drawn from the seed
+    architecture: Literal["X86_64", "ARM64"] = "X86_64"
+    minimum_healthy_percent: int = Field(100, ge=0, le=100)
+    maximum_percent: int = Field(200, ge=100)
+    circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(_switch_is_default_breaker)] = None
+
+    @model_validator(mode="after")
+    def _leaves_room_to_deploy(self) -> Self:
+        if self.minimum_healthy_percent == self.maximum_percent:
+            raise FieldError(
+                ("maximum_percent",),
+                "is 100 and so is minimum_healthy_percent, so no task could be replaced. Lower the minimum",
+            )
+        return self
