@@ -1,29 +1,105 @@
 """What one task runs: the task definition's half of a service."""
 
-from typing import Annotated
+import graphlib
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from spotdrill.spec.values import Command, Duration, Model, Text, between
+from spotdrill.spec.docker import Build, Platform, Volume
+from spotdrill.spec.validation import suggest
+from spotdrill.spec.values import Command, Duration, FieldError, Model, Name, Text, between
+
+# What sidecars call the container that the service's own settings describe.
+MAIN_CONTAINER = "worker"
 
 # `NAME:` with no value is an empty variable.
 Environment = dict[str, Annotated[Text, BeforeValidator(lambda value: "" if value is None else value)]]
 StopTimeout = Annotated[Duration, between(2, 120, "Fargate")]
+Condition = Literal["START", "COMPLETE", "SUCCESS", "HEALTHY"]
 
 
-class Worker(Model):
-    command: Command | None = None
+def _as_conditions(value: Any) -> Any:
+    if isinstance(value, str | list):
+        return {str(name): "START" for name in ([value] if isinstance(value, str) else value)}
+    return value
+
+
+class Container(Model):
+    command: Command | None = None  # with an image, in place of its CMD
     image: Text | None = None
-    build: Text | None = None
-    cwd: Text = "."
+    build: Build | None = None
+    entry_point: Command | None = None
     env: Environment = Field(default_factory=dict)
     secrets: Environment = Field(default_factory=dict)  # as `env`, but kept out of everything that is saved
-    stop_timeout: StopTimeout = 30
     init: bool = False
-    start_timeout: Duration = 60
     cpu: int = Field(256, ge=1)  # units, 1024 to a vCPU
-    memory: int = Field(512, ge=1)  # MiB
+    memory: int = Field(512, ge=6)  # MiB; Docker accepts no less
+    volumes: tuple[Volume, ...] = ()
+    essential: bool = True
+    depends_on: Annotated[dict[str, Condition], BeforeValidator(_as_conditions)] = Field(default_factory=dict)
+    health_check: Command | None = None  # ECS ignores an image's own HEALTHCHECK
+
+    @model_validator(mode="after")
+    def _has_something_to_run(self) -> Self:
+        if self.image is not None and self.build is not None:
+            raise FieldError(("image",), "cannot go with `build`. Keep one of them")
+        if self.image == "":
+            raise FieldError(("image",), "is empty. Name the image to run")
+        if self.command is None and not self.has_image:
+            raise ValueError("needs command, image or build. Add `command: python worker.py` or `image: NAME`")
+        return self
+
+    @property
+    def has_image(self) -> bool:
+        return self.image is not None or self.build is not None
+
+    # The defaults serve metadata and cost. Only a stated figure is imposed, since a quarter of a core is slow.
+    @property
+    def cpu_limit(self) -> int | None:
+        return self.cpu if "cpu" in self.model_fields_set else None
+
+    @property
+    def memory_limit(self) -> int | None:
+        return self.memory if "memory" in self.model_fields_set else None
+
+
+class Worker(Container):
+    cwd: Text = "."  # of a `command` that has no image
+    platform: Platform | None = None
+    stop_timeout: StopTimeout = 30
+    start_timeout: Duration = 60
+    sidecars: dict[Name, Container] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _containers_can_start(self) -> Self:
+        if MAIN_CONTAINER in self.sidecars:
+            raise FieldError(("sidecars", MAIN_CONTAINER), "is the name of the main container. Choose another")
+        if not any(container.essential for container in self.containers.values()):
+            raise FieldError(("essential",), "is false for every container, but ECS needs one. Remove it")
+        for name in self.containers:
+            self._check_dependencies(name)
+        try:
+            graphlib.TopologicalSorter({name: it.depends_on for name, it in self.containers.items()}).prepare()
+        except graphlib.CycleError as cycle:
+            circle = " -> ".join(cycle.args[1])
+            raise FieldError(("sidecars",), f"depend on each other in a circle ({circle}). Break it") from None
+        return self
+
+    def _check_dependencies(self, name: str) -> None:
+        path = ("depends_on",) if name == MAIN_CONTAINER else ("sidecars", name, "depends_on")
+        for other, condition in self.containers[name].depends_on.items():
+            needed = self.containers.get(other)
+            if needed is None:
+                raise FieldError(path, f"names {other!r}, which is not a container. {suggest(other, self.containers)}")
+            if condition in ("COMPLETE", "SUCCESS") and needed.essential:
+                raise FieldError(path, f"waits for {other} to exit, which would end the task. Set `essential: false`")
+            if condition == "HEALTHY" and needed.health_check is None:
+                raise FieldError(path, f"waits for {other} to be healthy. Give it a `health_check` command")
+
+    @property
+    def containers(self) -> dict[str, Container]:
+        return {MAIN_CONTAINER: self, **self.sidecars}
 
     @property
     def needs_docker(self) -> bool:
-        return self.image is not None or self.build is not None
+        return self.has_image or bool(self.sidecars)

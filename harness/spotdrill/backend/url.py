@@ -1,0 +1,48 @@
+"""An emulator that the team already runs."""
+
+import re
+
+import aiohttp
+from yarl import URL
+
+from spotdrill.errors import SpecError, TestbedError
+
+_AWS_DOMAINS = re.compile(r"(^|\.)(amazonaws\.(com|com\.cn|eu)|aws|aws\.amazon\.com|amazonwebservices\.com\.cn)$")
+
+
+class UrlBackend:
+    name = "url"
+
+    def __init__(self, url: str) -> None:
+        self._url = emulator_url(url)
+        self._has_answered = False
+
+    async def url(self) -> str:
+        if not self._has_answered:
+            await self.check()
+            self._has_answered = True
+        return self._url
+
+    async def check(self) -> None:
+        """Any answer will do, since emulators share no health path."""
+        try:
+            timeout = aiohttp.ClientTimeout(10)
+            async with aiohttp.request("GET", self._url, allow_redirects=False, timeout=timeout):
+                pass
+        except (aiohttp.ClientError, TimeoutError) as error:
+            reason = str(error) or "no reply in 10s"
+            raise TestbedError(f"The backend at {self._url} does not answer ({reason}). Start it first") from None
+
+
+def emulator_url(text: str) -> str:
+    """Raises SpecError unless it could be an emulator's."""
+    try:
+        url = URL(text.strip())
+        host = url.raw_host if url.scheme in ("http", "https") else None
+    except ValueError:
+        host = None
+    if not host:
+        raise SpecError(f"--backend is {text!r}. Use embedded, localstack or a URL such as http://localhost:4566")
+    if _AWS_DOMAINS.search(host.lower().rstrip(".")):
+        raise SpecError(f"--backend is {text}, which is real AWS. spotdrill runs only against an emulator")
+    return str(url.with_query(None).with_fragment(None)).rstrip("/")

@@ -1,0 +1,1 @@
+"""What the Docker runtime and the LocalStack backend share: the engine, images, Compose and the relay."""

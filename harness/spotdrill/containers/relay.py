@@ -1,0 +1,154 @@
+"""Carries TCP connections both ways over one pair of pipes.
+
+Both ends run this file. The far one gets it through `docker exec`, so it needs only the standard library, and the
+engine reaches it wherever the Docker API reaches: no port is published, and no route to the host is needed.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import json
+import struct
+import sys
+from collections.abc import Coroutine
+from typing import Any
+
+_HEADER = struct.Struct("!BII")  # kind, stream, length
+_LISTEN, _LISTENING, _UNLISTEN, _OPEN, _DATA, _CLOSE = range(6)
+_CHUNK = 1 << 16
+
+
+class Relay:
+    """One end. Streams that the near end opens have even numbers, and the far end's are odd."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, near: bool) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._near = near
+        self._numbers = itertools.count(0 if near else 1, 2)
+        self._inboxes: dict[int, asyncio.Queue[bytes]] = {}
+        self._servers: dict[int, asyncio.Server] = {}
+        self._answers: dict[int, asyncio.Future[bytes]] = {}
+        self._exposed: dict[int, int] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended = False
+
+    async def expose(self, port: int, far_host: str, far_port: int) -> int:
+        """Have the far end listen, and pass its callers to a loopback port here. Returns a ticket for `withdraw`."""
+        if self._ended:
+            raise ConnectionError("the relay has ended")
+        ticket = next(self._numbers)
+        self._exposed[ticket] = port
+        answer = self._answers[ticket] = asyncio.get_running_loop().create_future()
+        self._send(_LISTEN, ticket, json.dumps([far_host, far_port, port]).encode())
+        if problem := await answer:
+            raise ConnectionError(problem.decode())
+        return ticket
+
+    def withdraw(self, ticket: int) -> None:
+        del self._exposed[ticket]
+        self._send(_UNLISTEN, ticket)
+
+    async def reach(self, far_port: int) -> int:
+        """A loopback port here that leads to one of the far end's."""
+        server = await self._listen(next(self._numbers), "127.0.0.1", 0, far_port)
+        return int(server.sockets[0].getsockname()[1])
+
+    async def run(self) -> None:
+        """Until the other end goes away."""
+        try:
+            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+                while True:
+                    kind, stream, length = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+                    await self._handle(kind, stream, await self._reader.readexactly(length))
+        finally:
+            self._ended = True
+            for server in self._servers.values():
+                server.close()
+            for inbox in self._inboxes.values():
+                inbox.put_nowait(b"")
+            for answer in self._answers.values():
+                if not answer.done():
+                    answer.set_result(b"the relay has ended")
+
+    async def _handle(self, kind: int, stream: int, payload: bytes) -> None:
+        if kind in (_DATA, _CLOSE):
+            if stream in self._inboxes:
+                self._inboxes[stream].put_nowait(payload)
+        elif kind == _OPEN:
+            self._inboxes[stream] = asyncio.Queue()
+            self._start(self._dial(stream, int(payload)))
+        elif kind == _LISTENING:
+            if not (answer := self._answers.pop(stream)).done():
+                answer.set_result(payload)
+        elif kind == _LISTEN and not self._near:
+            try:
+                await self._listen(stream, *json.loads(payload))
+                self._send(_LISTENING, stream)
+            except OSError as error:
+                self._send(_LISTENING, stream, str(error).encode())
+        elif kind == _UNLISTEN and stream in self._servers:
+            self._servers.pop(stream).close()
+
+    async def _listen(self, ticket: int, host: str, port: int, target: int) -> asyncio.Server:
+        def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            stream = next(self._numbers)
+            self._inboxes[stream] = asyncio.Queue()
+            self._send(_OPEN, stream, str(target).encode())
+            self._start(self._carry(stream, reader, writer))
+
+        server = self._servers[ticket] = await asyncio.start_server(accept, host, port, backlog=1024)
+        return server
+
+    async def _dial(self, stream: int, port: int) -> None:
+        try:
+            if self._near and port not in self._exposed.values():
+                raise ConnectionRefusedError  # nothing else on this machine is a container's business
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        except OSError:
+            del self._inboxes[stream]
+            self._send(_CLOSE, stream)
+        else:
+            await self._carry(stream, reader, writer)
+
+    async def _carry(self, stream: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """A hang-up on either side closes the other at once: that is how the gateway sees an abandoned poll."""
+
+        async def deliver() -> None:
+            while (data := await inbox.get()) and not writer.is_closing():
+                writer.write(data)
+            writer.close()
+
+        inbox = self._inboxes[stream]
+        self._start(deliver())
+        with contextlib.suppress(OSError):
+            while data := await reader.read(_CHUNK):
+                self._send(_DATA, stream, data)
+                await self._writer.drain()
+        self._send(_CLOSE, stream)
+        self._inboxes.pop(stream).put_nowait(b"")
+
+    def _send(self, kind: int, stream: int, payload: bytes = b"") -> None:
+        if not self._ended and not self._writer.is_closing():
+            self._writer.write(_HEADER.pack(kind, stream, len(payload)) + payload)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+
+async def _serve_standard_streams() -> None:
+    loop = asyncio.get_running_loop()
+    reader = asyncio.StreamReader()
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
+    pipe, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), sys.stdout
+    )
+    await Relay(reader, asyncio.StreamWriter(pipe, protocol, None, loop), near=False).run()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve_standard_streams())

@@ -1,0 +1,59 @@
+"""The images and Compose files of a run, each fetched, built or read once."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, TypeVar
+
+from spotdrill.containers import images
+from spotdrill.containers.compose import ComposeModel
+from spotdrill.containers.engine import Engine
+from spotdrill.runtime.docker.dependencies import private_model
+from spotdrill.spec.docker import Dependencies
+from spotdrill.spec.plan import Plan
+from spotdrill.spec.worker import Container
+
+T = TypeVar("T")
+
+
+class Catalogue:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._entries: dict[object, asyncio.Task[Any]] = {}
+
+    async def prepare(self, plan: Plan) -> None:
+        """Ahead of time, so that a missing image is reported once and a build eats no task's `start_timeout`."""
+        testbed, folder = plan.testbed, Path(plan.testbed.folder)
+        wanted: list[Coroutine[Any, Any, Any]] = [
+            self.image(container, folder, service.platform)
+            for service in testbed.services.values()
+            for container in service.containers.values()
+        ]
+        for release in (step.do.deploy for step in plan.scenario.steps):
+            if release and release.image:
+                platform = testbed.services[release.service or testbed.main_service].platform
+                wanted.append(self.image(Container(image=release.image), folder, platform))
+        if testbed.compose:
+            wanted.append(self.dependencies(testbed.compose, folder))
+        await asyncio.gather(*wanted)
+
+    async def image(self, spec: Container, folder: Path, platform: str | None) -> images.Image:
+        name, build = spec.image, spec.build
+        if name is not None:
+            return await self._once((name, platform), lambda: images.fetch(self._engine, name, platform))
+        if build is not None:
+            key = (folder, build.model_dump_json(), platform)
+            return await self._once(key, lambda: images.build(self._engine, build, folder, platform))
+        return await self.base_image()
+
+    async def base_image(self) -> images.Image:
+        return await self._once(None, lambda: images.own_image(self._engine, "SPOTDRILL_BASE_IMAGE"))
+
+    async def dependencies(self, settings: Dependencies, folder: Path) -> ComposeModel:
+        return await self._once((settings, folder), lambda: private_model(self._engine, settings, folder))
+
+    async def _once(self, key: object, get: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if key not in self._entries:
+            self._entries[key] = self._engine.start(get())
+        entry: T = await asyncio.shield(self._entries[key])
+        return entry

@@ -1,0 +1,64 @@
+"""Turns a container's settings into what the Docker API takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from docker.types import Healthcheck, LogConfig, Mount
+
+from spotdrill.containers.engine import Engine
+from spotdrill.containers.images import Image
+from spotdrill.errors import TestbedError
+from spotdrill.spec.docker import Volume
+from spotdrill.spec.worker import Container, Worker
+
+_NANO = 10**9
+_MOUNTED_FOLDER = "/testbed"
+
+
+@dataclass(frozen=True, slots=True)
+class Definitions:
+    engine: Engine
+    folder: Path
+    labels: dict[str, str]
+    cores: int
+
+    def bare(self, image: Image, network: str, **host_settings: Any) -> dict[str, Any]:
+        return {
+            "image": image["Id"],
+            "labels": self.labels,
+            "healthcheck": Healthcheck(test=["NONE"]),
+            "use_config_proxy": False,  # or calls to the gateway would go to the user's proxy
+            "host_config": self.engine.api.create_host_config(
+                network_mode=network, log_config=LogConfig(type="none"), **host_settings
+            ),
+        }
+
+    def of(self, spec: Container, image: Image, network: str, task: str) -> dict[str, Any]:
+        """All but its command and environment. `task` names the volumes that its containers share."""
+        mounts = [self._mount(volume, task) for volume in spec.volumes]
+        if not spec.has_image:
+            mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))
+        memory = spec.memory_limit and spec.memory_limit << 20
+        settings = self.bare(
+            image,
+            network,
+            init=spec.init,
+            mounts=mounts,
+            nano_cpus=spec.cpu_limit and min(max(spec.cpu_limit * _NANO // 1024, _NANO // 100), self.cores * _NANO),
+            mem_limit=memory,
+            memswap_limit=memory,  # Fargate has no swap
+        )
+        if not spec.has_image:
+            settings["working_dir"] = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
+        if spec.health_check:
+            settings["healthcheck"] = Healthcheck(test=["CMD", *spec.health_check], interval=_NANO // 2)
+        return settings
+
+    def _mount(self, volume: Volume, task: str) -> Mount:
+        if not volume.is_path:
+            return Mount(volume.target, f"{task}-{volume.source}", read_only=volume.read_only, labels=self.labels)
+        source = (self.folder / Path(volume.source).expanduser()).resolve()
+        if not source.exists():
+            raise TestbedError(f"{source} does not exist, so it cannot be mounted at {volume.target}. Check `volumes`")
+        return Mount(volume.target, str(source), "bind", read_only=volume.read_only)

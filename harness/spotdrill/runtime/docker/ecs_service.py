@@ -1,0 +1,74 @@
+"""Compose's `ecs` service, where tasks find their metadata and the gateway."""
+
+import os
+import socket
+from dataclasses import dataclass
+from typing import Self
+
+from spotdrill.containers.compose import Project, bundled_model
+from spotdrill.containers.engine import Engine
+from spotdrill.containers.images import own_image
+from spotdrill.containers.tunnel import Tunnel, open_tunnel
+from spotdrill.errors import TestbedError
+
+# Set by compose/compose.yaml, where this process is the `ecs` service itself.
+INSIDE_COMPOSE = "SPOTDRILL_TASKS_NETWORK"
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    name: str
+    ecs_address: str
+
+
+class EcsService:
+    def __init__(self, engine: Engine, container: str, tunnel: Tunnel, network: Network) -> None:
+        self.network = network  # closed, and shared by every scenario that needs no other
+        self._engine = engine
+        self._container = container
+        self._tunnel = tunnel
+
+    @classmethod
+    async def start(cls, engine: Engine) -> Self:
+        if network := os.environ.get(INSIDE_COMPOSE):
+            container, tunnel = socket.gethostname(), await open_tunnel(engine, None)
+        else:
+            await own_image(engine, "SPOTDRILL_BASE_IMAGE")
+            project = Project(engine, "ecs")
+            await project.up(bundled_model("relay.yaml"))
+            container, network = (await project.containers())["ecs"]["Id"], f"{project.name}_tasks"
+            tunnel = await open_tunnel(engine, container)
+        return cls(engine, container, tunnel, await _place(engine, container, network))
+
+    async def expose(self, port: int, network: Network) -> int:
+        """Under the same number, which no other scenario can have. Returns a ticket for `withdraw`."""
+        try:
+            return await self._tunnel.relay.expose(port, network.ecs_address, port)
+        except ConnectionError as error:
+            self.check()
+            raise TestbedError(
+                f"The ecs service cannot relay ({error}). SPOTDRILL_BASE_IMAGE needs Python 3.9 or later"
+            ) from None
+
+    def withdraw(self, ticket: int) -> None:
+        self._tunnel.relay.withdraw(ticket)
+
+    def check(self) -> None:
+        if self._tunnel.ended.done():
+            raise TestbedError(f"Tasks were cut off from the gateway: the relay ended ({self._tunnel.ended.result()})")
+
+    async def add_network(self, name: str, closed: bool) -> Network:
+        api, labels = self._engine.api, self._engine.owner.labels
+        await self._engine.call(api.create_network, name, internal=closed, labels=labels)
+        await self._engine.call(api.connect_container_to_network, self._container, name)
+        return await _place(self._engine, self._container, name)
+
+    async def remove_network(self, network: Network) -> None:
+        api = self._engine.api
+        await self._engine.call(api.disconnect_container_from_network, self._container, network.name, force=True)
+        await self._engine.call(api.remove_network, network.name)
+
+
+async def _place(engine: Engine, container: str, network: str) -> Network:
+    details = await engine.call(engine.api.inspect_container, container)
+    return Network(network, details["NetworkSettings"]["Networks"][network]["IPAddress"])

@@ -1,0 +1,128 @@
+"""The Docker runtime's share for one scenario."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from spotdrill.containers.engine import Engine
+from spotdrill.containers.leftovers import remove_container, remove_labelled
+from spotdrill.runtime.contract import Address, Finished, Launch
+from spotdrill.runtime.docker.catalogue import Catalogue
+from spotdrill.runtime.docker.commands import Commands
+from spotdrill.runtime.docker.container import TaskContainer
+from spotdrill.runtime.docker.definition import Definitions
+from spotdrill.runtime.docker.ecs_service import EcsService, Network
+from spotdrill.runtime.docker.task import DockerTask
+from spotdrill.spec.plan import Plan
+from spotdrill.spec.worker import MAIN_CONTAINER
+
+_SCENARIO_LABEL = "spotdrill.scenario"
+
+
+class DockerHost:
+    def __init__(
+        self, engine: Engine, catalogue: Catalogue, ecs: EcsService, plan: Plan, name: str, network: Network, cores: int
+    ) -> None:
+        self.dependencies: list[str] = []  # the containers of the team's own Compose file
+        self._engine = engine
+        self._catalogue = catalogue
+        self._ecs = ecs
+        self._testbed = plan.testbed
+        self._folder = Path(plan.testbed.folder)
+        self._name = name
+        self._network = network
+        self._definitions = Definitions(engine, self._folder, engine.owner.labels | {_SCENARIO_LABEL: name}, cores)
+        self._tickets: list[int] = []
+        self._launches: list[asyncio.Task[DockerTask]] = []
+        self._commands: Commands | None = None
+
+    async def expose(self, port: int) -> Address:
+        self._tickets.append(await self._ecs.expose(port, self._network))
+        return Address(self._network.ecs_address, port)
+
+    async def launch(self, launch: Launch) -> DockerTask:
+        # It runs to its end even if the caller gives up, so that `close` finds all that it made.
+        self._launches.append(self._engine.start(self._launch(launch, f"{self._name}-{len(self._launches) + 1}")))
+        return await asyncio.shield(self._launches[-1])
+
+    async def run(self, command: Sequence[str], environment: Mapping[str, str], limit: float) -> Finished:
+        if self._commands is None:
+            service = self._testbed.services[self._testbed.main_service]
+            image = await self._catalogue.image(service, self._folder, service.platform)
+            unlimited = service.model_construct(
+                image=service.image, build=service.build, volumes=service.volumes, cwd=service.cwd
+            )
+            worker = self._definitions.of(unlimited, image, self._network.name, self._name)
+            self._commands = Commands(self._engine, worker, self.dependencies)
+        return await self._commands.run(_in_container(command), environment, limit)
+
+    async def close(self) -> None:
+        for launch in self._launches:
+            launch.cancel()
+        launched = await asyncio.gather(*self._launches, return_exceptions=True)
+        tasks = [it for it in launched if isinstance(it, DockerTask)]
+        await asyncio.gather(*(task.kill() for task in tasks))
+        await asyncio.gather(*(task.exited for task in tasks), return_exceptions=True)
+        for ticket in self._tickets:
+            self._ecs.withdraw(ticket)
+        await self._engine.calls_so_far()
+        await self._engine.call(remove_labelled, self._engine.api, f"{_SCENARIO_LABEL}={self._name}")
+
+    async def _launch(self, launch: Launch, name: str) -> DockerTask:
+        service, task = launch.service, DockerTask(self._engine, launch)
+        holder = await self._hold_network(name) if service.sidecars else None
+        network = f"container:{holder}" if holder else self._network.name
+
+        async def start_container(key: str) -> TaskContainer:
+            spec = service.containers[key]
+            image = await self._catalogue.image(spec, self._folder, service.platform)
+            settings = self._definitions.of(spec, image, network, name) | {
+                "name": f"{name}-{key}",
+                "entrypoint": spec.entry_point and _in_container([launch.expand(it) for it in spec.entry_point]),
+                "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
+                "environment": launch.environment({**spec.env, **spec.secrets}),
+            }
+            on_output = _whole_lines(launch.on_output, key) if holder else launch.on_output
+            container = await TaskContainer.start(self._engine, settings, on_output)
+            if holder:
+                container.exited.add_done_callback(lambda _: on_output(b""))
+            return container
+
+        await task.start(start_container)
+        if holder:
+            self._engine.start(self._release_network(holder, task))
+        return task
+
+    async def _hold_network(self, task: str) -> str:
+        """The containers of a task share one address, which must outlive each of them. ECS does the same."""
+        settings = self._definitions.bare(await self._catalogue.base_image(), self._network.name)
+        api = self._engine.api
+        created = await self._engine.call(
+            api.create_container, **settings, name=f"{task}.network", entrypoint=["sleep", "infinity"]
+        )
+        await self._engine.call(api.start, created["Id"])
+        return str(created["Id"])
+
+    async def _release_network(self, holder: str, task: DockerTask) -> None:
+        await asyncio.wait([task.exited])
+        await self._engine.call(remove_container, self._engine.api, holder)
+
+
+def _in_container(words: Sequence[str]) -> list[str]:
+    """`${python}` names this machine's interpreter, which no image has."""
+    return ["python3" if word == sys.executable else word for word in words]
+
+
+def _whole_lines(on_output: Callable[[bytes], None], container: str) -> Callable[[bytes], None]:
+    """Keeps the containers of a task from cutting into each other's lines. An empty chunk ends the last line."""
+    prefix = b"" if container == MAIN_CONTAINER else f"[{container}] ".encode()
+    unfinished = b""
+
+    def feed(chunk: bytes) -> None:
+        nonlocal unfinished
+        *lines, unfinished = (unfinished + (chunk or b"\n" * bool(unfinished))).split(b"\n")
+        if lines:
+            on_output(b"".join(prefix + line + b"\n" for line in lines))
+
+    return feed

@@ -1,0 +1,57 @@
+"""A container's processes: from /proc where the engine shares our kernel, and from `docker top` elsewhere."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from spotdrill.history.events import Process
+from spotdrill.runtime import procfs
+from spotdrill.runtime.docker.container import TaskContainer
+
+# `ps` cannot tell a process that ignores a signal from one inside sigwait, which these never use.
+_SHELLS = {"sh", "ash", "dash", "bash"}
+_QUIET_SAMPLES = 2
+
+
+async def process_tree(container: TaskContainer, gateway_port: int) -> tuple[Process, ...]:
+    number = signal.Signals.__members__.get(container.stop_signal)
+    if is_visible(container):
+        tree = procfs.process_tree(container.pid, number or signal.SIGTERM, gateway_port)
+    else:
+        tree = tuple(_listed_tree(await container.top("pid,ppid,caught,blocked,comm"), container.pid, number))
+    if number in (None, signal.SIGKILL):
+        tree = tuple(replace(it, handles_signal=None) for it in tree)
+    return (Process("init", 0, True), *tree[1:]) if container.has_init and tree else tree
+
+
+async def settle(container: TaskContainer, limit: float) -> None:
+    if is_visible(container):
+        await procfs.settle(container.pid, limit)
+        return
+    deadline, quiet = time.monotonic() + limit, 0
+    while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+        is_busy = any(state[0] in "RD" for _, state in await container.top("pid,stat"))
+        quiet = 0 if is_busy else quiet + 1
+
+
+def is_visible(container: TaskContainer) -> bool:
+    """On another machine, or in another PID namespace, the same number is somebody else's."""
+    try:
+        return container.id in Path(f"/proc/{container.pid}/cgroup").read_text()
+    except OSError:
+        return False
+
+
+def _listed_tree(rows: list[list[str]], root: int, number: int | None, depth: int = 0) -> Iterator[Process]:
+    for pid, _, caught, blocked, name in rows:
+        if int(pid) == root:
+            handles = number is not None and bool((int(caught, 16) | int(blocked, 16)) >> (number - 1) & 1)
+            yield Process(name, depth, handles or (False if name in _SHELLS else None))
+    for pid, parent, *_ in rows:
+        if int(parent) == root:
+            yield from _listed_tree(rows, int(pid), number, depth + 1)

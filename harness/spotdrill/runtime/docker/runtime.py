@@ -1,0 +1,71 @@
+"""Gives each scenario a network, its own copy of the team's dependencies, and a host for its tasks."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from spotdrill.containers.compose import Project
+from spotdrill.containers.engine import Engine
+from spotdrill.containers.leftovers import remove_labelled
+from spotdrill.runtime.docker import dependencies
+from spotdrill.runtime.docker.catalogue import Catalogue
+from spotdrill.runtime.docker.ecs_service import EcsService, Network
+from spotdrill.runtime.docker.host import DockerHost
+from spotdrill.spec.plan import Plan
+
+# By default an engine has addresses for only 31 networks, and other runs need some.
+_MAX_PRIVATE_NETWORKS = 6
+
+
+class DockerRuntime:
+    name = "docker"
+    limits: tuple[str, ...] = ()
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._catalogue = Catalogue(engine)
+        self._ecs = engine.start(EcsService.start(engine))
+        self._info = engine.start(engine.call(engine.api.info))
+        self._numbers = itertools.count(1)
+        self._private_networks = asyncio.Semaphore(_MAX_PRIVATE_NETWORKS)
+
+    async def prepare(self, plans: Iterable[Plan]) -> None:
+        """Raises TestbedError if an image cannot be had."""
+        await asyncio.gather(self._ecs, *(self._catalogue.prepare(plan) for plan in plans))
+
+    @asynccontextmanager
+    async def host(self, plan: Plan) -> AsyncIterator[DockerHost]:
+        engine, testbed, number = self._engine, plan.testbed, next(self._numbers)
+        name = f"spotdrill-{engine.owner.id}-{number}"
+        ecs, cores = await asyncio.shield(self._ecs), (await asyncio.shield(self._info))["NCPU"]
+        async with AsyncExitStack() as stack:
+            network = ecs.network
+            if testbed.compose or testbed.network == "open":
+                network = await stack.enter_async_context(self._network(ecs, name, testbed.network == "closed"))
+            host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores)
+            project = Project(engine, str(number))
+            if testbed.compose:
+                model = await self._catalogue.dependencies(testbed.compose, Path(testbed.folder))
+                stack.push_async_callback(self._remove, project)
+                host.dependencies += await dependencies.start(engine, project, model, network.name)
+            stack.push_async_callback(host.close)
+            yield host
+            # Whatever the worker did while the testbed was broken says nothing about the worker.
+            ecs.check()
+            if testbed.compose:
+                await dependencies.check(project)
+
+    @asynccontextmanager
+    async def _network(self, ecs: EcsService, name: str, closed: bool) -> AsyncIterator[Network]:
+        async with self._private_networks:
+            network = await ecs.add_network(name, closed)
+            try:
+                yield network
+            finally:
+                await ecs.remove_network(network)
+
+    async def _remove(self, project: Project) -> None:
+        await self._engine.calls_so_far()
+        await self._engine.call(remove_labelled, self._engine.api, project.label)

@@ -1,0 +1,66 @@
+"""The settings that only containers have."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from spotdrill.spec.values import Model, Text
+
+# `closed` gives tasks no route out, so an SDK that ignores the endpoint cannot reach AWS.
+Network = Literal["closed", "open"]
+
+
+def _is_platform(platform: str) -> str:
+    if not re.fullmatch(r"linux/\w+(/\w+)?", platform):
+        raise ValueError(f"is {platform!r}. Write it like linux/amd64 or linux/arm64")
+    return platform
+
+
+Platform = Annotated[Text, AfterValidator(_is_platform)]
+
+
+class Build(Model):
+    context: Text = "."
+    dockerfile: Text = "Dockerfile"  # from the context, as in Compose
+    target: Text | None = None
+    args: dict[str, Text] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_context(cls, data: Any) -> Any:
+        return {"context": data} if isinstance(data, str) else data
+
+
+class Volume(Model):
+    """A path of this machine, or a name for an empty volume that the containers of one task share."""
+
+    source: Text
+    target: Text
+    read_only: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        parts = re.fullmatch(r"([^:]+):(/[^:]*)(?::(ro|rw))?", data)
+        if parts is None:
+            raise ValueError(f"is {data!r}. Write it like ./config:/app/config:ro or scratch:/scratch")
+        return {"source": parts[1], "target": parts[2], "read_only": parts[3] == "ro"}
+
+    @property
+    def is_path(self) -> bool:
+        return self.source.startswith((".", "~")) or "/" in self.source
+
+
+class Dependencies(Model):
+    """The team's own Compose file."""
+
+    file: Text
+    services: tuple[Text, ...] = ()  # by default all
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_file(cls, data: Any) -> Any:
+        return {"file": data} if isinstance(data, str) else data
