@@ -7,7 +7,7 @@ from yarl import URL
 
 from spotdrill.errors import SpecError, TestbedError
 
-_AWS_DOMAINS = re.compile(r"(^|\.)(amazonaws\.(com|com\.cn|eu)|aws|aws\.amazon\.com|amazonwebservices\.com\.cn)$")
+_AWS_DOMAINS = re.compile(r"(^|\.)(amazonaws\.(com|com\.cn|eu)|aws\.amazon\.com|amazonwebservices\.com\.cn)$|\.aws$")
 
 
 class UrlBackend:

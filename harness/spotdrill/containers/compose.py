@@ -2,19 +2,21 @@
 
 import json
 import logging
-import shutil
 import subprocess
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from testcontainers.compose import DockerCompose
 
 from spotdrill.bundle import bundled
 from spotdrill.containers.engine import Engine
+from spotdrill.containers.images import docker_command
 from spotdrill.errors import TestbedError
 
+T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
 # It logs each failure, which we report ourselves.
@@ -38,28 +40,21 @@ class Project:
         self.label = f"com.docker.compose.project={self.name}"
         self._engine = engine
 
-    async def up(self, model: ComposeModel, wait: bool = False) -> None:
-        """`wait` is for health checks."""
+    async def up(self, model: ComposeModel) -> None:
+        """Returns once the containers have started, healthy or not."""
         for section in ("services", "networks", "volumes"):
             for part in model.get(section, {}).values():
                 if not part.get("external"):
                     part["labels"] = part.get("labels", {}) | self._engine.owner.labels
-        await self._engine.call(self._up, model, wait)
+        folder = self._engine.owner.folder / self.name
+        folder.mkdir()
+        (folder / "compose.json").write_text(json.dumps(model))
+        await _run(self._engine, f"start {', '.join(model['services'])}", _NamedCompose(folder, wait=False).start)
 
     async def containers(self) -> dict[str, dict[str, Any]]:
         """By service, as `docker ps` lists them."""
         found = await self._engine.call(self._engine.api.containers, all=True, filters={"label": self.label})
         return {it["Labels"]["com.docker.compose.service"]: it for it in found}
-
-    def _up(self, model: ComposeModel, wait: bool) -> None:
-        _need_command()
-        folder = self._engine.owner.folder / self.name
-        folder.mkdir()
-        (folder / "compose.json").write_text(json.dumps(model))
-        try:
-            _NamedCompose(folder, wait=wait).start()
-        except subprocess.CalledProcessError as error:
-            raise _failure(f"start {', '.join(model['services'])}", error) from None
 
 
 def bundled_model(file: str) -> ComposeModel:
@@ -67,24 +62,27 @@ def bundled_model(file: str) -> ComposeModel:
     return model
 
 
-def resolved_model(file: Path, services: tuple[str, ...]) -> ComposeModel:
+async def resolved_model(engine: Engine, file: Path, services: tuple[str, ...]) -> ComposeModel:
     """A team's file as Compose itself reads it: those services and what they depend on, all in the long form."""
-    _need_command()
     command = ["docker", "compose", "--file", str(file), "config", "--format", "json", "--", *services]
-    try:
-        model: ComposeModel = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    except subprocess.CalledProcessError as error:
-        raise _failure(f"read {file}", error) from None
+    listing = await _run(engine, f"read {file}", lambda: subprocess.run(command, capture_output=True, check=True))
+    model: ComposeModel = json.loads(listing.stdout)
     return model
 
 
-def _need_command() -> None:
-    if shutil.which("docker") is None:
-        raise TestbedError("The `docker` command is not on PATH. Install it, with Compose v2")
+async def need_compose() -> None:
+    code, _ = await docker_command("compose", "version")
+    if code:
+        raise TestbedError("`docker compose` is missing. Install Compose v2")
 
 
-def _failure(attempt: str, error: subprocess.CalledProcessError) -> TestbedError:
-    output = error.stderr.decode(errors="replace").strip()
-    if "docker --help" in output:
-        return TestbedError("`docker compose` is missing. Install Compose v2")
-    return TestbedError(f"Compose could not {attempt}: {output.splitlines()[-1] if output else error}")
+async def _run(engine: Engine, attempt: str, command: Callable[[], T]) -> T:
+    try:
+        return await engine.call(command)
+    except TestbedError:
+        await need_compose()
+        raise
+    except subprocess.CalledProcessError as error:
+        await need_compose()
+        reason = error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or error
+        raise TestbedError(f"Compose could not {attempt}: {reason}") from None

@@ -51,19 +51,14 @@ class Engine:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def calls_so_far(self) -> None:
-        """Wait for those that are under way, whoever made them."""
-        calls = self._calls.copy()
-        await self.watch(lambda: concurrent.futures.wait(calls))
-
     async def close(self) -> None:
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
-        await self.calls_so_far()
         await self.watch(self._clean_up)
 
     def _clean_up(self) -> None:
+        concurrent.futures.wait(self._calls.copy())
         remove_labelled(self.api, f"{RUN_LABEL}={self.owner.id}")
         self.owner.release()
         self.client.close()

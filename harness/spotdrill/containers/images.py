@@ -34,14 +34,14 @@ async def fetch(
     engine: Engine, name: str, platform: str | None = None, remedy: str = "Check its name, or build it first"
 ) -> Image:
     """An image that is already here is used as it is."""
-    image = await engine.call(_inspect, engine, name)
+    image = await engine.call(_find, engine, name)
     if image is None or (platform and platform.split("/")[1] != image["Architecture"]):
         code, output = await docker_command("pull", "--quiet", *_option("--platform", platform), "--", name)
         if code:
             wanted = f"{name} for {platform}" if platform else name
             reason = output.strip().rpartition("\n")[2]
             raise TestbedError(f"The image {wanted} is not here and could not be pulled ({reason}). {remedy}")
-        image = await engine.call(engine.api.inspect_image, name)
+        return await engine.call(_inspect, engine, name)
     return image
 
 
@@ -65,7 +65,7 @@ async def build(engine: Engine, settings: Build, folder: Path, platform: str | N
     if code:
         ending = "\n".join(output.strip().splitlines()[-_LINES_OF_A_FAILURE:])
         raise TestbedError(f"Building {dockerfile} failed:\n{ending}")
-    return await engine.call(engine.api.inspect_image, tag)
+    return await engine.call(_inspect, engine, tag)
 
 
 async def docker_command(*arguments: str) -> tuple[int, str]:
@@ -91,9 +91,13 @@ async def docker_command(*arguments: str) -> tuple[int, str]:
     return await process.wait(), output.decode(errors="replace")
 
 
-def _inspect(engine: Engine, name: str) -> Image | None:
+def _inspect(engine: Engine, name: str) -> Image:
+    return engine.client.images.get(name).attrs
+
+
+def _find(engine: Engine, name: str) -> Image | None:
     try:
-        return engine.api.inspect_image(name)
+        return _inspect(engine, name)
     except NotFound:
         return None
 

@@ -16,8 +16,9 @@ from collections.abc import Coroutine
 from typing import Any
 
 _HEADER = struct.Struct("!BII")  # kind, stream, length
-_LISTEN, _LISTENING, _UNLISTEN, _OPEN, _DATA, _CLOSE = range(6)
+_LISTEN, _UNLISTEN, _KNOCK, _ANSWER, _OPEN, _DATA, _CLOSE = range(7)
 _CHUNK = 1 << 16
+_ENDED = b"the relay has ended"
 
 
 class Relay:
@@ -33,22 +34,22 @@ class Relay:
         self._answers: dict[int, asyncio.Future[bytes]] = {}
         self._exposed: dict[int, int] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._ended = False
+        self.has_ended = False
 
     async def expose(self, port: int, far_host: str, far_port: int) -> int:
         """Have the far end listen, and pass its callers to a loopback port here. Returns a ticket for `withdraw`."""
-        if self._ended:
-            raise ConnectionError("the relay has ended")
         ticket = next(self._numbers)
         self._exposed[ticket] = port
-        answer = self._answers[ticket] = asyncio.get_running_loop().create_future()
-        self._send(_LISTEN, ticket, json.dumps([far_host, far_port, port]).encode())
-        if problem := await answer:
-            raise ConnectionError(problem.decode())
+        if problem := await self._ask(_LISTEN, ticket, far_host, far_port, port):
+            raise ConnectionError(problem)
         return ticket
 
+    async def accepts(self, host: str, port: int) -> bool:
+        """Whether the far end can connect there."""
+        return not await self._ask(_KNOCK, next(self._numbers), host, port)
+
     def withdraw(self, ticket: int) -> None:
-        del self._exposed[ticket]
+        self._exposed.pop(ticket, None)
         self._send(_UNLISTEN, ticket)
 
     async def reach(self, far_port: int) -> int:
@@ -62,35 +63,51 @@ class Relay:
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
                 while True:
                     kind, stream, length = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
-                    await self._handle(kind, stream, await self._reader.readexactly(length))
+                    self._handle(kind, stream, await self._reader.readexactly(length))
         finally:
-            self._ended = True
+            self.has_ended = True
             for server in self._servers.values():
                 server.close()
             for inbox in self._inboxes.values():
                 inbox.put_nowait(b"")
             for answer in self._answers.values():
                 if not answer.done():
-                    answer.set_result(b"the relay has ended")
+                    answer.set_result(_ENDED)
 
-    async def _handle(self, kind: int, stream: int, payload: bytes) -> None:
+    def _handle(self, kind: int, stream: int, payload: bytes) -> None:
         if kind in (_DATA, _CLOSE):
             if stream in self._inboxes:
                 self._inboxes[stream].put_nowait(payload)
         elif kind == _OPEN:
             self._inboxes[stream] = asyncio.Queue()
             self._start(self._dial(stream, int(payload)))
-        elif kind == _LISTENING:
+        elif kind == _ANSWER:
             if not (answer := self._answers.pop(stream)).done():
                 answer.set_result(payload)
-        elif kind == _LISTEN and not self._near:
-            try:
-                await self._listen(stream, *json.loads(payload))
-                self._send(_LISTENING, stream)
-            except OSError as error:
-                self._send(_LISTENING, stream, str(error).encode())
+        elif kind in (_LISTEN, _KNOCK) and not self._near:
+            self._start(self._answer(kind, stream, *json.loads(payload)))
         elif kind == _UNLISTEN and stream in self._servers:
             self._servers.pop(stream).close()
+
+    async def _ask(self, kind: int, ticket: int, *arguments: object) -> str:
+        """Returns what went wrong, if anything."""
+        if self.has_ended:
+            return _ENDED.decode()
+        answer = self._answers[ticket] = asyncio.get_running_loop().create_future()
+        self._send(kind, ticket, json.dumps(arguments).encode())
+        return (await answer).decode()
+
+    async def _answer(self, kind: int, ticket: int, host: str, port: int, target: int = 0) -> None:
+        try:
+            if kind == _LISTEN:
+                await self._listen(ticket, host, port, target)
+            else:
+                _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 2)
+                writer.close()
+        except (OSError, asyncio.TimeoutError) as error:  # noqa: UP041 - two classes before Python 3.11
+            self._send(_ANSWER, ticket, repr(error).encode())
+        else:
+            self._send(_ANSWER, ticket)
 
     async def _listen(self, ticket: int, host: str, port: int, target: int) -> asyncio.Server:
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -99,6 +116,9 @@ class Relay:
             self._send(_OPEN, stream, str(target).encode())
             self._start(self._carry(stream, reader, writer))
 
+        # The near end may have been given a port again before its last use was withdrawn.
+        for old in [it for it, server in self._servers.items() if server.sockets[0].getsockname() == (host, port)]:
+            self._servers.pop(old).close()
         server = self._servers[ticket] = await asyncio.start_server(accept, host, port, backlog=1024)
         return server
 
@@ -131,7 +151,7 @@ class Relay:
         self._inboxes.pop(stream).put_nowait(b"")
 
     def _send(self, kind: int, stream: int, payload: bytes = b"") -> None:
-        if not self._ended and not self._writer.is_closing():
+        if not self.has_ended and not self._writer.is_closing():
             self._writer.write(_HEADER.pack(kind, stream, len(payload)) + payload)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:

@@ -43,7 +43,7 @@ class Commands:
         engine, api = self._engine, self._engine.api
         if place is not None:
             return await engine.watch(lambda: _execute(api, place, command, environment))
-        settings = self._worker | {"entrypoint": command, "environment": environment}
+        settings: dict[str, Any] = self._worker | {"entrypoint": command, "environment": environment}
         container = (await engine.call(api.create_container, **settings))["Id"]
         try:
             return await engine.watch(lambda: _run_once(api, container))

@@ -34,23 +34,21 @@ class Definitions:
             ),
         }
 
-    def of(self, spec: Container, image: Image, network: str, task: str) -> dict[str, Any]:
-        """All but its command and environment. `task` names the volumes that its containers share."""
+    def like(self, spec: Container, image: Image, network: str, task: str, **host_settings: Any) -> dict[str, Any]:
+        """A container that sees the same files. `task` names the volumes that its containers share."""
         mounts = [self._mount(volume, task) for volume in spec.volumes]
-        if not spec.has_image:
-            mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))
+        if spec.has_image:
+            return self.bare(image, network, mounts=mounts, **host_settings)
+        mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))
+        working_dir = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
+        return self.bare(image, network, mounts=mounts, **host_settings) | {"working_dir": working_dir}
+
+    def of(self, spec: Container, image: Image, network: str, task: str) -> dict[str, Any]:
+        """All but its command and environment."""
         memory = spec.memory_limit and spec.memory_limit << 20
-        settings = self.bare(
-            image,
-            network,
-            init=spec.init,
-            mounts=mounts,
-            nano_cpus=spec.cpu_limit and min(max(spec.cpu_limit * _NANO // 1024, _NANO // 100), self.cores * _NANO),
-            mem_limit=memory,
-            memswap_limit=memory,  # Fargate has no swap
-        )
-        if not spec.has_image:
-            settings["working_dir"] = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
+        cpu = spec.cpu_limit and min(max(spec.cpu_limit * _NANO // 1024, _NANO // 100), self.cores * _NANO)
+        limits = {"nano_cpus": cpu, "mem_limit": memory, "memswap_limit": memory}  # Fargate has no swap
+        settings = self.like(spec, image, network, task, init=spec.init, **limits)
         if spec.health_check:
             settings["healthcheck"] = Healthcheck(test=["CMD", *spec.health_check], interval=_NANO // 2)
         return settings

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from spotdrill.containers import images
 from spotdrill.containers.compose import ComposeModel, Project, resolved_model
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
+from spotdrill.runtime.docker.ecs_service import EcsService
 from spotdrill.spec.docker import Build, Dependencies
 
 # Each would collide with another copy, publish a port, or lead off the workers' network.
@@ -17,8 +19,9 @@ _DROPPED = (
     "build", "container_name", "deploy", "external_links", "mac_address", "network_mode",
     "ports", "profiles", "pull_policy", "restart", "scale",
 )  # fmt: skip
-_HEALTH_INTERVAL = "500ms"
-_START_PERIOD = "2m"
+_START_SECONDS = 120
+# A usual interval of 10s would be waited out in every scenario.
+_QUICK_HEALTH_CHECK = {"interval": "1s", "retries": _START_SECONDS, "start_period": "1ms"}
 
 
 async def private_model(engine: Engine, settings: Dependencies, folder: Path) -> ComposeModel:
@@ -26,7 +29,7 @@ async def private_model(engine: Engine, settings: Dependencies, folder: Path) ->
     file = (folder / settings.file).resolve()
     if not file.is_file():
         raise TestbedError(f"There is no {file}. Point `compose` at your Compose file")
-    model = await engine.call(resolved_model, file, settings.services)
+    model = await resolved_model(engine, file, settings.services)
     services = model.get("services") or {}
     if not services:
         raise TestbedError(f"{file} has no service to start. Name some in `compose.services`")
@@ -38,33 +41,45 @@ async def private_model(engine: Engine, settings: Dependencies, folder: Path) ->
     }
 
 
-async def start(engine: Engine, project: Project, model: ComposeModel, network: str) -> list[str]:
-    """Returns their containers once they are healthy."""
+async def start(engine: Engine, ecs: EcsService, project: Project, model: ComposeModel, network: str) -> list[str]:
+    """Returns their containers once they are ready."""
     try:
-        networks = {"default": {"name": network, "external": True}}
-        await project.up(copy.deepcopy(model) | {"networks": networks}, wait=True)
-    except TestbedError as error:
-        for name, container in (await project.containers()).items():
-            if "unhealthy" in container["Status"] or (container["State"] == "exited" and not _succeeded(container)):
-                output = await engine.call(engine.api.logs, container["Id"], tail=10)
-                ending = output.decode(errors="replace").strip()
-                raise TestbedError(f"The service {name} did not start ({container['Status']}):\n{ending}") from None
-        # `up --wait` also fails when a service that nothing waits for, such as a migration, ends well.
-        if "exited (0)" not in str(error):
-            raise
-        await _until_healthy(project)
-    return [it["Id"] for it in (await project.containers()).values() if it["State"] == "running"]
-
-
-async def check(project: Project) -> None:
-    for name, container in (await project.containers()).items():
-        if container["State"] != "running" and not _succeeded(container):
-            raise TestbedError(f"The service {name} stopped during the scenario: {container['Status']}")
-
-
-async def _until_healthy(project: Project) -> None:
-    while any("health: starting" in it["Status"] for it in (await project.containers()).values()):
+        await project.up(copy.deepcopy(model) | {"networks": {"default": {"name": network, "external": True}}})
+    except TestbedError:
+        await check(engine, project)  # a service's own last words say more than Compose does
+        raise
+    deadline = time.monotonic() + _START_SECONDS
+    while True:
+        running = await check(engine, project)
+        late = [name for name, container in running.items() if not await _is_ready(ecs, container, network)]
+        if not late:
+            return [container["Id"] for container in running.values()]
+        if time.monotonic() > deadline:
+            raise TestbedError(
+                f"The service {late[0]} was not healthy and listening within {_START_SECONDS}s. "
+                "If the worker does not need it, list those that it does in `compose.services`"
+            )
         await asyncio.sleep(0.1)
+
+
+async def check(engine: Engine, project: Project) -> dict[str, dict[str, Any]]:
+    """Raises TestbedError if a service has failed. Returns those that run, which a finished migration does not."""
+    containers = await project.containers()
+    for name, container in containers.items():
+        if "(unhealthy)" in container["Status"] or (container["State"] == "exited" and not _succeeded(container)):
+            output = await engine.call(engine.api.logs, container["Id"], tail=10)
+            ending = output.decode(errors="replace").strip()
+            raise TestbedError(f"The service {name} failed: {container['Status']}. Its last output:\n{ending}")
+    return {name: container for name, container in containers.items() if container["State"] == "running"}
+
+
+async def _is_ready(ecs: EcsService, container: dict[str, Any], network: str) -> bool:
+    """Many files have no health check, and `pg_isready` passes while Postgres is still being set up."""
+    if "health: starting" in container["Status"]:
+        return False
+    address = container["NetworkSettings"]["Networks"][network]["IPAddress"]
+    ports = [port["PrivatePort"] for port in container["Ports"] or () if port["Type"] == "tcp"]
+    return not ports or any(await asyncio.gather(*(ecs.reaches(address, port) for port in ports)))
 
 
 def _succeeded(container: dict[str, Any]) -> bool:
@@ -85,11 +100,11 @@ def _private(service: dict[str, Any], image: images.Image) -> dict[str, Any]:
     aliases += [service[key] for key in ("container_name", "hostname") if key in service]
     result = {key: value for key, value in service.items() if key not in _DROPPED}
     result |= {"image": image["Id"], "networks": {"default": {"aliases": aliases}}}
+    published = [f"{port['target']}/{port.get('protocol', 'tcp')}" for port in service.get("ports", ())]
+    result["expose"] = sorted({*service.get("expose", ()), *published})
     result["volumes"] = [_private_mount(mount, image) for mount in service.get("volumes", ())]
     if service.get("healthcheck") or image["Config"].get("Healthcheck"):
-        # A usual interval of 10s would be waited out in every scenario.
-        quick = {"interval": _HEALTH_INTERVAL, "start_period": _START_PERIOD}
-        result["healthcheck"] = service.get("healthcheck", {}) | quick
+        result["healthcheck"] = service.get("healthcheck", {}) | _QUICK_HEALTH_CHECK
     return result
 
 

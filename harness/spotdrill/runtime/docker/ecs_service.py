@@ -1,5 +1,6 @@
 """Compose's `ecs` service, where tasks find their metadata and the gateway."""
 
+import contextlib
 import os
 import socket
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from spotdrill.errors import TestbedError
 
 # Set by compose/compose.yaml, where this process is the `ecs` service itself.
 INSIDE_COMPOSE = "SPOTDRILL_TASKS_NETWORK"
+_CUT_OFF = "Tasks are cut off from the gateway: the relay in the ecs service ended"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,17 +47,21 @@ class EcsService:
         try:
             return await self._tunnel.relay.expose(port, network.ecs_address, port)
         except ConnectionError as error:
-            self.check()
-            raise TestbedError(
-                f"The ecs service cannot relay ({error}). SPOTDRILL_BASE_IMAGE needs Python 3.9 or later"
-            ) from None
+            if not self._tunnel.relay.has_ended:
+                raise TestbedError(f"The ecs service cannot listen on port {port}: {error}") from None
+            reason = await asyncio.shield(self._tunnel.ended)
+            raise TestbedError(f"{_CUT_OFF} ({reason}). Check that SPOTDRILL_BASE_IMAGE has Python 3.9+") from None
 
     def withdraw(self, ticket: int) -> None:
         self._tunnel.relay.withdraw(ticket)
 
+    async def reaches(self, address: str, port: int) -> bool:
+        self.check()
+        return await self._tunnel.relay.accepts(address, port)
+
     def check(self) -> None:
         if self._tunnel.ended.done():
-            raise TestbedError(f"Tasks were cut off from the gateway: the relay ended ({self._tunnel.ended.result()})")
+            raise TestbedError(f"{_CUT_OFF} ({self._tunnel.ended.result()})")
 
     async def add_network(self, name: str, closed: bool) -> Network:
         api, labels = self._engine.api, self._engine.owner.labels
@@ -65,8 +71,9 @@ class EcsService:
 
     async def remove_network(self, network: Network) -> None:
         api = self._engine.api
-        await self._engine.call(api.disconnect_container_from_network, self._container, network.name, force=True)
-        await self._engine.call(api.remove_network, network.name)
+        with contextlib.suppress(TestbedError):  # a container was still starting; the run's last sweep gets both
+            await self._engine.call(api.disconnect_container_from_network, self._container, network.name, force=True)
+            await self._engine.call(api.remove_network, network.name)
 
 
 async def _place(engine: Engine, container: str, network: str) -> Network:

@@ -33,27 +33,23 @@ class DockerHost:
         self._name = name
         self._network = network
         self._definitions = Definitions(engine, self._folder, engine.owner.labels | {_SCENARIO_LABEL: name}, cores)
-        self._tickets: list[int] = []
+        self._tickets: dict[int, int] = {}  # by port
         self._launches: list[asyncio.Task[DockerTask]] = []
         self._commands: Commands | None = None
 
     async def expose(self, port: int) -> Address:
-        self._tickets.append(await self._ecs.expose(port, self._network))
+        self._tickets[port] = await self._ecs.expose(port, self._network)
         return Address(self._network.ecs_address, port)
 
     async def launch(self, launch: Launch) -> DockerTask:
-        # It runs to its end even if the caller gives up, so that `close` finds all that it made.
         self._launches.append(self._engine.start(self._launch(launch, f"{self._name}-{len(self._launches) + 1}")))
-        return await asyncio.shield(self._launches[-1])
+        return await self._launches[-1]
 
     async def run(self, command: Sequence[str], environment: Mapping[str, str], limit: float) -> Finished:
         if self._commands is None:
             service = self._testbed.services[self._testbed.main_service]
             image = await self._catalogue.image(service, self._folder, service.platform)
-            unlimited = service.model_construct(
-                image=service.image, build=service.build, volumes=service.volumes, cwd=service.cwd
-            )
-            worker = self._definitions.of(unlimited, image, self._network.name, self._name)
+            worker = self._definitions.like(service, image, self._network.name, self._name)
             self._commands = Commands(self._engine, worker, self.dependencies)
         return await self._commands.run(_in_container(command), environment, limit)
 
@@ -64,9 +60,8 @@ class DockerHost:
         tasks = [it for it in launched if isinstance(it, DockerTask)]
         await asyncio.gather(*(task.kill() for task in tasks))
         await asyncio.gather(*(task.exited for task in tasks), return_exceptions=True)
-        for ticket in self._tickets:
+        for ticket in self._tickets.values():
             self._ecs.withdraw(ticket)
-        await self._engine.calls_so_far()
         await self._engine.call(remove_labelled, self._engine.api, f"{_SCENARIO_LABEL}={self._name}")
 
     async def _launch(self, launch: Launch, name: str) -> DockerTask:
@@ -90,8 +85,7 @@ class DockerHost:
             return container
 
         await task.start(start_container)
-        if holder:
-            self._engine.start(self._release_network(holder, task))
+        self._engine.start(self._release(task, self._tickets.get(launch.gateway.port), holder))
         return task
 
     async def _hold_network(self, task: str) -> str:
@@ -104,9 +98,12 @@ class DockerHost:
         await self._engine.call(api.start, created["Id"])
         return str(created["Id"])
 
-    async def _release_network(self, holder: str, task: DockerTask) -> None:
+    async def _release(self, task: DockerTask, ticket: int | None, holder: str | None) -> None:
         await asyncio.wait([task.exited])
-        await self._engine.call(remove_container, self._engine.api, holder)
+        if ticket is not None:
+            self._ecs.withdraw(ticket)
+        if holder:
+            await self._engine.call(remove_container, self._engine.api, holder)
 
 
 def _in_container(words: Sequence[str]) -> list[str]:

@@ -48,14 +48,14 @@ class DockerRuntime:
             project = Project(engine, str(number))
             if testbed.compose:
                 model = await self._catalogue.dependencies(testbed.compose, Path(testbed.folder))
-                stack.push_async_callback(self._remove, project)
-                host.dependencies += await dependencies.start(engine, project, model, network.name)
+                stack.push_async_callback(engine.call, remove_labelled, engine.api, project.label)
+                host.dependencies += await dependencies.start(engine, ecs, project, model, network.name)
             stack.push_async_callback(host.close)
             yield host
             # Whatever the worker did while the testbed was broken says nothing about the worker.
             ecs.check()
             if testbed.compose:
-                await dependencies.check(project)
+                await dependencies.check(engine, project)
 
     @asynccontextmanager
     async def _network(self, ecs: EcsService, name: str, closed: bool) -> AsyncIterator[Network]:
@@ -65,7 +65,3 @@ class DockerRuntime:
                 yield network
             finally:
                 await ecs.remove_network(network)
-
-    async def _remove(self, project: Project) -> None:
-        await self._engine.calls_so_far()
-        await self._engine.call(remove_labelled, self._engine.api, project.label)

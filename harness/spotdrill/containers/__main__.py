@@ -1,0 +1,30 @@
+"""`python -m spotdrill.containers FOLDER`: can the worker in FOLDER run in containers here? If not, one line says why.
+
+`make chaos` asks this to choose its way.
+"""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from spotdrill.containers import images
+from spotdrill.containers.compose import need_compose
+from spotdrill.containers.engine import open_engine
+from spotdrill.errors import TestbedError
+from spotdrill.spec.docker import Build
+
+
+async def _get_images(folder: Path) -> None:
+    async with open_engine() as engine:
+        await need_compose()
+        for setting in images.DEFAULT_IMAGES:
+            await images.own_image(engine, setting)
+        await images.build(engine, Build(), folder)
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_get_images(Path(sys.argv[1])))
+    except TestbedError as error:
+        first, *rest = str(error).splitlines()
+        sys.exit(" ".join(["Running without containers.", first, *rest[-1:]]))

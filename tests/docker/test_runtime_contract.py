@@ -1,0 +1,118 @@
+"""What the driver may assume of a runtime, held against both."""
+
+import asyncio
+
+import pytest
+
+from spotdrill.errors import TestbedError
+from tests.docker.hosting import Task, in_loop, launched, open_runtime, plan_of, python
+
+pytestmark = pytest.mark.parametrize("runtime", ["process", pytest.param("docker", marks=pytest.mark.docker)])
+
+GRACEFUL = "signal.signal(15, lambda *_: sys.exit(print('bye') or 7)); print('up', os.getpid()); time.sleep(99)"
+
+
+@in_loop
+async def test_worker_is_pid_1_and_keeps_its_exit_status(runtime, tmp_path):
+    async with launched(tmp_path, {"command": python(GRACEFUL)}, runtime) as task:
+        await task.says("up 1\n")
+        assert [(it.depth, it.handles_signal) for it in await task.running.processes()] == [(0, True)]
+        await task.running.stop()
+        assert (await task.running.exited).code == 7
+        assert task.output == "up 1\nbye\n"
+        for method in (task.running.stop, task.running.kill, task.running.freeze, task.running.thaw):
+            await method()
+
+
+@in_loop
+async def test_shell_as_pid_1_is_deaf_until_killed(runtime, tmp_path):
+    (tmp_path / "worker.py").write_text(python(GRACEFUL)[-1])
+    async with launched(tmp_path, {"command": ["sh", "-c", "python3 worker.py; true"]}, runtime) as task:
+        await task.says("up")
+        await task.running.stop()
+        await task.running.settle(5)
+        shell, *_, child = await task.running.processes()
+        assert (shell.name, shell.handles_signal, child.handles_signal) == ("sh", False, True)
+        await task.running.kill()
+        assert (await task.running.exited).code == 137
+        assert "bye" not in task.output
+
+
+@in_loop
+async def test_init_passes_the_signal_to_a_worker_with_no_handler(runtime, tmp_path):
+    async with launched(tmp_path, {"command": python("print('up'); time.sleep(99)"), "init": True}, runtime) as task:
+        await task.says("up")
+        assert (await task.running.processes())[0].handles_signal
+        await task.running.stop()
+        assert (await task.running.exited).code == 143
+
+
+@in_loop
+async def test_all_output_comes_through_a_terminal_before_the_exit(runtime, tmp_path):
+    script = "print(sys.stdout.isatty()); print(*range(50_000), sep='\\n'); os._exit(0)"
+    async with launched(tmp_path, {"command": python(script)}, runtime) as task:
+        await task.running.exited
+        assert task.output.split() == ["True", *map(str, range(50_000))]
+
+
+@in_loop
+async def test_frozen_task_gets_its_signal_once_thawed(runtime, tmp_path):
+    async with launched(tmp_path, {"command": python(GRACEFUL)}, runtime) as task:
+        await task.says("up")
+        await task.running.freeze()
+        await task.running.stop()
+        await task.running.settle(0.3)
+        assert "bye" not in task.output
+        await task.running.thaw()
+        assert (await task.running.exited).code == 7
+
+
+@in_loop
+async def test_frozen_task_can_be_killed(runtime, tmp_path):
+    async with launched(tmp_path, {"command": python(GRACEFUL)}, runtime) as task:
+        await task.says("up")
+        await task.running.freeze()
+        await task.running.kill()
+        assert (await task.running.exited).code == 137
+
+
+@in_loop
+async def test_task_reaches_an_exposed_port_and_its_death_hangs_up(runtime, tmp_path):
+    script = "s = socket.create_connection((os.environ['HOST'], os.environ['PORT'])); print(s.recv(9)); time.sleep(99)"
+    plan, callers = plan_of(tmp_path, {"command": python(script)}), asyncio.Queue()
+    server = await asyncio.start_server(lambda *streams: callers.put_nowait(streams), "127.0.0.1", 0)
+    async with open_runtime(runtime) as opened, opened.host(plan) as host:
+        task = await Task().start(host, plan, await host.expose(server.sockets[0].getsockname()[1]))
+        reader, writer = await callers.get()
+        writer.write(b"hello")
+        await task.says("hello")
+        assert (await task.running.processes())[0].calls_gateway
+        await task.running.kill()
+        assert await reader.read() == b""
+    writer.close()
+    server.close()
+
+
+@in_loop
+async def test_commands_give_their_status_and_both_streams(runtime, tmp_path):
+    async with open_runtime(runtime) as opened, opened.host(plan_of(tmp_path, {"command": "true"})) as host:
+        finished = await host.run(python("print(os.environ['A']); sys.exit('oops')"), {"A": "$é b"}, 60)
+        assert (finished.code, finished.stdout, finished.stderr) == (1, "$é b\n", "oops\n")
+        with pytest.raises(TestbedError, match=r"did not finish within 0\.5s"):
+            await host.run(["sleep", "99"], {}, 0.5)
+        with pytest.raises(TestbedError, match="no-such-program"):
+            await host.run(["no-such-program"], {}, 60)
+
+
+@in_loop
+async def test_missing_program_is_named(runtime, tmp_path):
+    with pytest.raises(TestbedError, match="no-such-program"):
+        async with launched(tmp_path, {"command": "no-such-program"}, runtime):
+            pass
+
+
+@in_loop
+async def test_leaving_the_host_ends_its_tasks(runtime, tmp_path):
+    async with launched(tmp_path, {"command": python(GRACEFUL)}, runtime) as task:
+        await task.says("up")
+    assert task.running.exited.result().code == 137
