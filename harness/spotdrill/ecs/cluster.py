@@ -103,10 +103,9 @@ class Cluster:
         if fault.env:
             changes["env"] = spec.env | fault.env
         if changes:
-            spec = spec.model_copy(update=changes)
-            scheduler.revisions.append(spec)
+            scheduler.revisions.append(spec.model_copy(update=changes))
             revision = len(scheduler.revisions)
-        scheduler.deploy(spec, revision)
+        scheduler.deploy(revision, spec.capacity_providers, scheduler.desired)
 
     def scale(self, service: str, count: int) -> None:
         self.services[service].scale(count)

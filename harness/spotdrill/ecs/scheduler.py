@@ -16,7 +16,7 @@ from spotdrill.ecs.placement import leaving_order, split
 from spotdrill.ecs.task import Deployment, StopCode, Task
 from spotdrill.history.ecs_events import RolloutState, ServiceCounted
 from spotdrill.spec.assumptions import Assumptions
-from spotdrill.spec.service import Provider, Service
+from spotdrill.spec.service import Provider, Service, Strategy
 
 _HEALTHY_AFTER_SECONDS = 40  # ECS's wait for a task with no health check
 _LONGEST_START_THROTTLE_SECONDS = 27 * 60
@@ -51,7 +51,8 @@ class Scheduler:
     def __init__(self, name: str, spec: Service, around: Surroundings) -> None:
         self.name = name
         self.settings = spec  # the source of the percentages and the circuit breaker, which outlive deployments
-        self.desired = spec.desired_count
+        self.desired = spec.scaling.within(spec.desired_count) if spec.scaling else spec.desired_count
+        self.created_at = around.clock.timestamp()
         self.running = 0
         self.steady = False
         self.tasks: list[Task] = []  # not yet exited
@@ -70,6 +71,14 @@ class Scheduler:
     def deployments(self) -> list[Deployment]:
         return list(dict.fromkeys([self.primary, *(task.deployment for task in reversed(self.tasks))]))
 
+    @property
+    def pending(self) -> int:
+        return len(self.tasks) - self.running
+
+    @property
+    def is_deploying(self) -> bool:
+        return self.primary.state == "IN_PROGRESS"
+
     def start(self) -> None:
         self._count()
         self._launch_missing([], at_once=True)
@@ -79,16 +88,15 @@ class Scheduler:
         if count != self.desired:
             self.desired = count
             self._count()
-            self.reconcile()
+        self.reconcile()
 
-    def deploy(self, spec: Service, revision: int, count: int | None = None) -> None:
+    def deploy(self, revision: int, strategy: Strategy, count: int) -> None:
         if revision != self.primary.revision:
             self._starts.reset()
+        spec = self.revisions[revision - 1].model_copy(update={"capacity_providers": strategy})
         deployment = self._new_deployment(spec, revision)
         self._roll_out(deployment, f"ECS deployment {deployment.id} in progress.")
-        if count is not None:
-            self.scale(count)
-        self.reconcile()
+        self.scale(count)
 
     def stop(self, task: Task, code: StopCode, reason: str, signal: bool = True) -> None:
         if task.desired_status == "RUNNING":

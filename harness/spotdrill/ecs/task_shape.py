@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from spotdrill.aws import Json
 from spotdrill.ecs import names
 from spotdrill.ecs.task import Task
-from spotdrill.spec.service import Service
+from spotdrill.spec.worker import Container
 
 
 def iso_date(date: float) -> str:
@@ -17,8 +17,8 @@ def iso_date(date: float) -> str:
     return text.rstrip("0").rstrip(".") + "Z"
 
 
-def image_of(service: str, spec: Service) -> str:
-    return spec.image or f"{service}:latest"
+def image_of(name: str, container: Container) -> str:
+    return container.image or f"{name}:latest"
 
 
 def image_digest(task: Task) -> str:

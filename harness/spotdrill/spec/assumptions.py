@@ -31,3 +31,6 @@ class Assumptions(Model):
 
     deployment_stops_early: bool = True  # whether old tasks stop, down to the minimum, before new ones are healthy
     drought_trips_breaker: bool = False
+
+    first_sample_at: Annotated[Duration, between(1, 60, "spotdrill")] = 30  # metrics and alarms follow each minute
+    alarm_extra_periods: int = Field(2, ge=0, le=100)  # how far past its evaluation periods an alarm looks for data

@@ -1,8 +1,8 @@
 """What a team expects beyond the built-in guarantees."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
 
 from spotdrill.spec.values import Duration, Model
 
@@ -28,7 +28,26 @@ Kind = Literal[
 ]
 
 
+def _one_or_by_service(limit: Any) -> WrapValidator:
+    """Picks the form before validating, so that an error is about the form that was written."""
+
+    def validate(value: Any, _: ValidatorFunctionWrapHandler) -> Any:
+        form = dict[str, limit] if isinstance(value, dict) else limit | None
+        return TypeAdapter(form).validate_python(value)
+
+    return WrapValidator(validate)
+
+
+Counts = Annotated[int | dict[str, int] | None, _one_or_by_service(NonNegativeInt)]
+Durations = Annotated[Duration | dict[str, Duration] | None, _one_or_by_service(Duration)]
+
+
 class Expect(Model):
     max_hidden: Duration = 20
     max_duplicates: int | None = Field(None, ge=0)
-    max_delay: Duration | None = None
+    max_delay: Duration | None = None  # from a job's sending to its first being done
+    max_gap: Duration | None = None  # between one cycle's result and the next, for each place in the cycle
+    min_running: Counts = None  # a bare number is about the main service
+    max_running: Counts = None
+    max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
+    alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)

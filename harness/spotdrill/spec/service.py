@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from spotdrill.spec.scaling import MAX_TASKS as MAX_TASKS
+from spotdrill.spec.scaling import Scaling
 from spotdrill.spec.values import Duration, FieldError, Model, Text
 from spotdrill.spec.worker import Worker
-
-MAX_TASKS = 5000
 
 Provider = Literal["FARGATE", "FARGATE_SPOT"]
 
@@ -61,6 +61,7 @@ class Service(Worker):
     minimum_healthy_percent: int = Field(100, ge=0, le=100)
     maximum_percent: int = Field(200, ge=100)
     circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(_switch_is_default_breaker)] = None
+    scaling: Scaling | None = None
 
     @model_validator(mode="after")
     def _leaves_room_to_deploy(self) -> Self:

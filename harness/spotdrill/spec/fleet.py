@@ -1,0 +1,94 @@
+"""Where a testbed's alarms, scaling and expectations meet its services and queues."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Metric
+from spotdrill.spec.validation import suggest
+from spotdrill.spec.values import FieldError
+
+if TYPE_CHECKING:
+    from spotdrill.spec.testbed import Testbed
+
+# The metrics that spotdrill publishes, each with the attribute of a queue or a service that it samples.
+QUEUE_METRICS = {
+    "ApproximateNumberOfMessagesVisible": "visible",
+    "ApproximateNumberOfMessagesNotVisible": "in_flight",
+    "ApproximateNumberOfMessagesDelayed": "delayed",
+    "ApproximateAgeOfOldestMessage": "oldest_age",
+}
+SERVICE_METRICS = {"RunningTaskCount": "running", "DesiredTaskCount": "desired", "PendingTaskCount": "pending"}
+
+_Path = tuple[str | int, ...]
+
+
+class MetricKey(NamedTuple):
+    namespace: str
+    name: str
+    dimensions: tuple[tuple[str, str], ...] = ()  # sorted
+
+    @classmethod
+    def of(cls, namespace: str, name: str, dimensions: dict[str, str]) -> "MetricKey":
+        return cls(namespace, name, tuple(sorted(dimensions.items())))
+
+
+def metric_key(testbed: "Testbed", metric: Metric) -> MetricKey:
+    if metric.service is not None:
+        dimensions = {"ClusterName": testbed.cluster.name, "ServiceName": metric.service}
+        return MetricKey.of(SERVICE_NAMESPACE, metric.name, dimensions)
+    if metric.queue is not None:
+        queue = testbed.find_queue(metric.queue)
+        return MetricKey.of(QUEUE_NAMESPACE, metric.name, {"QueueName": queue.sqs_name if queue else metric.queue})
+    return MetricKey.of(metric.namespace or "", metric.name, metric.dimensions)
+
+
+def queue_names(testbed: "Testbed") -> list[str]:
+    """As SQS knows them, dead-letter queues included."""
+    names = (name for queue in testbed.queues.values() for name in (queue.sqs_name, queue.dead_letter_name))
+    return list(dict.fromkeys(name for name in names if name))
+
+
+def check_fleet(testbed: "Testbed") -> None:
+    """Raises FieldError at a name that refers to nothing."""
+    for name, alarm in testbed.alarms.items():
+        for metric_id, metric in alarm.inputs.items():
+            _check_metric(testbed, ("alarms", name, *(("metric",) if alarm.metric else ("metrics", metric_id))), metric)
+    for name, service in testbed.services.items():
+        for index, policy in enumerate(service.scaling.policies if service.scaling else ()):
+            _check(("services", name, "scaling", "policies", index, "alarm"), policy.alarm, "an alarm", testbed.alarms)
+    expect = testbed.expect
+    for name in expect.alarms:
+        _check(("expect", "alarms", name), name, "an alarm", testbed.alarms)
+    for key in ("min_running", "max_running", "max_downtime"):
+        for name in limits if isinstance(limits := getattr(expect, key), dict) else ():
+            _check(("expect", key, name), name, "a service", testbed.services)
+    for key in ("max_delay", "max_gap"):
+        if getattr(expect, key) is not None and not testbed.queues:
+            raise FieldError(("expect", key), "is about jobs, but the testbed has no queue. Remove it")
+
+
+def _check(path: _Path, name: str, what: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise FieldError(path, f"names {name!r}, which is not {what} here. {suggest(name, known)}")
+
+
+def _check_metric(testbed: "Testbed", path: _Path, metric: Metric) -> None:
+    """An alarm on a metric that never comes would stay quiet and prove nothing."""
+    key = metric_key(testbed, metric)
+    known: dict[str, Collection[str]]
+    if key.namespace == QUEUE_NAMESPACE:
+        names, known = QUEUE_METRICS, {"QueueName": queue_names(testbed)}
+    elif key.namespace == SERVICE_NAMESPACE:
+        names, known = SERVICE_METRICS, {"ClusterName": [testbed.cluster.name], "ServiceName": testbed.services}
+    elif key.namespace.startswith("AWS/"):
+        remedy = f"Use {QUEUE_NAMESPACE}, {SERVICE_NAMESPACE} or a namespace of your own"
+        raise FieldError(
+            (*path, "namespace"), f"is {key.namespace}, whose metrics spotdrill does not publish. {remedy}"
+        )
+    else:
+        return
+    _check((*path, "name"), key.name, f"a metric of {key.namespace}", names)
+    if [name for name, _ in key.dimensions] != list(known):
+        raise FieldError((*path, "dimensions"), f"match no metric. Give exactly these: {', '.join(known)}")
+    for name, value in key.dimensions:
+        _check(path, value, f"a {name.removesuffix('Name').lower()}", known[name])
