@@ -40,6 +40,11 @@ class Clock:
         self._holds = 0
         self._waker: asyncio.Future[None] | None = None
 
+    def restart(self, epoch: float | None = None) -> None:
+        """Make this moment zero, so that the time spent on set-up is no part of the scenario."""
+        self.epoch = time.time() if epoch is None else epoch
+        self._origin = time.monotonic()
+
     def now(self) -> float:
         if self.mode == "virtual":
             return self._skipped

@@ -13,3 +13,7 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, tag_field
     """One line of `history.jsonl`. Histories are a stored format: add fields with defaults, and rename nothing."""
 
     t: float  # seconds on the harness's clock
+
+    def told(self) -> str | None:
+        """Its line in a timeline, for an event that needs nothing else from the history to say it."""
+        return None

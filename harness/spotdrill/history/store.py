@@ -12,6 +12,7 @@ import msgspec
 from spotdrill.errors import SpecError, TestbedError
 from spotdrill.history import automation_events, ecs_events, events
 from spotdrill.history.event import Event
+from spotdrill.history.events import Began, Ended
 
 FORMAT_VERSION = 1
 
@@ -19,7 +20,8 @@ FORMAT_VERSION = 1
 class Recorder:
     """Appends each event to the file as it happens, so that a crash keeps the history so far."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, scrub: Callable[[Event], Event] | None = None) -> None:
+        self._scrub = scrub
         self.failure: TestbedError | None = None
         self._file: BinaryIO | None = path.open("wb", buffering=0) if path else None
         self._encode = msgspec.json.Encoder().encode
@@ -30,7 +32,7 @@ class Recorder:
 
     def record(self, event: Event) -> None:
         if self._file is not None:
-            line = self._encode(event) + b"\n"
+            line = self._encode(self._scrub(event) if self._scrub else event) + b"\n"
             try:
                 if self._file.write(line) != len(line):
                     raise OSError(0, "No space left on device")
@@ -54,12 +56,12 @@ class History:
     events: list[Event]
 
     @property
-    def began(self) -> events.Began | None:
-        return self.events[0] if self.events and isinstance(self.events[0], events.Began) else None
+    def began(self) -> Began | None:
+        return self.events[0] if self.events and isinstance(self.events[0], Began) else None
 
     @property
-    def ended(self) -> events.Ended | None:
-        return self.events[-1] if self.events and isinstance(self.events[-1], events.Ended) else None
+    def ended(self) -> Ended | None:
+        return self.events[-1] if self.events and isinstance(self.events[-1], Ended) else None
 
 
 class _Header(msgspec.Struct):
@@ -94,5 +96,5 @@ def read_history(path: Path) -> History:
 def _refuse_newer(path: Path, version: int) -> None:
     if version > FORMAT_VERSION:
         raise SpecError(
-            f"{path}:1: has format version {version}, and this spotdrill reads up to {FORMAT_VERSION}. Upgrade spotdrill."
+            f"{path}:1: has format version {version}, but this spotdrill reads up to {FORMAT_VERSION}. Upgrade it."
         )

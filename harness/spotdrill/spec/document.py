@@ -133,7 +133,9 @@ class _Builder:
         self._values += 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._refuse(event, f"uses the alias *{event.anchor} before its anchor is complete. Define it first")
+                raise self._refuse(
+                    event, f"uses the alias *{event.anchor} before its anchor is complete. Define it first"
+                )
             value, size = self._anchors[event.anchor]
             self._values += size
         else:

@@ -16,7 +16,7 @@ Body = Annotated[Text, BeforeValidator(lambda body: json.dumps(body) if isinstan
 
 
 class Jobs(Model):
-    count: int = Field(4, ge=1, le=MAX_JOBS)
+    count: int = Field(4, ge=0, le=MAX_JOBS)
     queue: Text | None = None  # by default the first
     body: Body = '{"id": "${job.id}"}'
     items: int | None = Field(None, ge=1, le=10_000)

@@ -50,5 +50,15 @@ def check_steps(document: Document, scenario: Scenario, testbed: Testbed) -> Non
             if name is not None and name not in testbed.services:
                 remedy = suggest(name, testbed.services)
                 raise document.error((*path, "service"), f"is {name!r}, which is not a service here. {remedy}")
-        if step.do.send and step.do.send.kind == "poison" and not testbed.jobs.poison and "poison" not in scenario.needs:
+        zones = (step.do.drought and step.do.drought.zones) or [getattr(step.do.fault, "zone", None)]
+        for zone in zones:
+            if zone is not None and testbed.cluster.find_zone(testbed.region, zone) is None:
+                remedy = suggest(zone, testbed.cluster.zone_names(testbed.region))
+                raise document.error(where, f"names the zone {zone!r}, which the cluster is not in. {remedy}")
+        if (
+            step.do.send
+            and step.do.send.kind == "poison"
+            and not testbed.jobs.poison
+            and "poison" not in scenario.needs
+        ):
             raise document.error(where, "sends a poison job, but the testbed has none. Add a `jobs.poison` body")

@@ -5,9 +5,13 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from spotdrill.spec.alarms import Alarm
 from spotdrill.spec.assumptions import Assumptions
+from spotdrill.spec.cluster import ClusterSettings
+from spotdrill.spec.docker import Dependencies, Network
 from spotdrill.spec.done import Done
 from spotdrill.spec.expect import Expect, Kind
+from spotdrill.spec.fleet import check_fleet
 from spotdrill.spec.jobs import Jobs
 from spotdrill.spec.queue import Queue
 from spotdrill.spec.resources import Resources
@@ -27,6 +31,10 @@ class Testbed(Model):
     jobs: Jobs = Field(default_factory=Jobs)
     done: Done | None = None
     resources: Resources = Field(default_factory=Resources)
+    compose: Dependencies | None = None
+    network: Network = "closed"
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+    alarms: dict[str, Alarm] = Field(default_factory=dict)
     expect: Expect = Field(default_factory=Expect)
     assume: Assumptions = Field(default_factory=Assumptions)
     allow: tuple[Kind, ...] = ()
@@ -42,6 +50,7 @@ class Testbed(Model):
         results = self.done and self.done.writes and self.done.writes.sqs
         if results and self.find_queue(results) is self.jobs_queue:
             raise FieldError(("done", "writes"), "names the jobs' own queue, where a copy is not a result. Use another")
+        check_fleet(self)
         return self
 
     def path(self, relative: str) -> Path:

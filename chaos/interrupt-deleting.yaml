@@ -1,0 +1,4 @@
+description: SIGTERM comes while a finished job's delete is on its way.
+needs: [queue]
+steps:
+  - {at: deleting, do: interrupt}

@@ -1,0 +1,4 @@
+description: A task dies just after its delete applies.
+needs: [queue]
+steps:
+  - {at: deleted, do: kill}

@@ -1,0 +1,4 @@
+description: A task dies just before its delete applies.
+needs: [queue]
+steps:
+  - {at: deleting, do: kill}

@@ -1,0 +1,4 @@
+description: A task dies in the middle of a job.
+needs: [queue]
+steps:
+  - {at: working, do: kill}

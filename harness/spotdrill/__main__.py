@@ -1,0 +1,3 @@
+from spotdrill.cli import main
+
+main(prog_name="spotdrill")

@@ -1,0 +1,125 @@
+"""A history goes in, and a verdict comes out."""
+
+import itertools
+from collections.abc import Callable, Iterable
+
+from spotdrill.checks import delivery, leases, shutdown
+from spotdrill.checks.doubts import NO_DONE, doubts, hints
+from spotdrill.checks.expectations import broken_expectations, service_figures
+from spotdrill.checks.handlers import handler_failures, scenario_cost
+from spotdrill.checks.problem import Problem, Record
+from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
+from spotdrill.checks.timeline import Timelines
+from spotdrill.history.store import History
+from spotdrill.spec.expect import Kind
+from spotdrill.spec.scenario import Scenario
+from spotdrill.spec.testbed import Testbed
+
+Checker = Callable[[Record], Iterable[Problem]]
+
+CHECKERS: tuple[Checker, ...] = (
+    delivery.lost,
+    delivery.unfinished,
+    shutdown.killed,
+    shutdown.crashed,
+    shutdown.left_behind,
+    delivery.dead_lettered,
+    delivery.out_of_order,
+    broken_expectations,
+    handler_failures,
+    leases.overlap,
+    shutdown.kept_polling,
+    leases.late_release,
+    leases.early_evidence,
+    delivery.duplicates,
+)
+
+_BELOW_FAIL: dict[Kind, Severity] = {
+    "overlap": "warn",
+    "kept-polling": "warn",
+    "late-release": "warn",
+    "early-evidence": "warn",
+    "duplicate": "note",
+}
+_KEPT_REQUEUES = 1000
+
+
+def read_record(history: History) -> Record | None:
+    if not (began := history.began):
+        return None
+    testbed, scenario = Testbed.model_validate(began.testbed), Scenario.model_validate(began.scenario)
+    return Record(history.events, began, history.ended, testbed, scenario)
+
+
+def judge(history: History, name: str) -> ScenarioResult:
+    try:
+        record = read_record(history)
+        if record is None:
+            return ScenarioResult(name, "inconclusive", reasons=("The history was cut short before it began.",))
+        return _judge(record, name)
+    except Exception as error:  # a checker that raised has checked nothing
+        return ScenarioResult(name, "inconclusive", reasons=(f"A checker failed on this history: {error!r}",))
+
+
+def _judge(record: Record, name: str) -> ScenarioResult:
+    ended, ledger = record.ended, record.ledger
+    wall_seconds, clock_seconds = round(ended.wall_seconds if ended else 0, 3), round(record.events[-1].t, 3)
+    if ended and ended.reason == "skipped":
+        return ScenarioResult(name, "skipped", (), wall_seconds, clock_seconds, (ended.detail,))
+    # A testbed that broke may have caused whatever the worker did next.
+    findings = _findings(record) if not ended or ended.reason != "broke" else ()
+    reasons = tuple(doubts(record))
+    has_failed = record.ran_its_course and any(finding.severity == "fail" for finding in findings)
+    verdict: Verdict = "fail" if has_failed else "inconclusive" if reasons else "pass"
+    return ScenarioResult(
+        name,
+        verdict,
+        findings,
+        wall_seconds,
+        clock_seconds,
+        reasons,
+        hints=tuple(hints(record)) if verdict != "pass" else (),
+        output=ended.output if ended and verdict != "pass" else (),
+        jobs=len(ledger.jobs),
+        jobs_done=sum(job.is_done for job in ledger.jobs.values()) if record.testbed.done else 0,
+        requeues=tuple(itertools.islice(shutdown.requeues(record), _KEPT_REQUEUES)),
+        limits=record.began.limits,
+        services=service_figures(record),
+        cost=scenario_cost(record),
+        lacks_only_done=verdict == "inconclusive" and reasons == (NO_DONE,),
+    )
+
+
+def _findings(record: Record) -> tuple[Finding, ...]:
+    groups: dict[tuple[Kind, str], list[Problem]] = {}
+    for checker in CHECKERS:
+        for problem in checker(record):
+            groups.setdefault((problem.kind, problem.cause.code), []).append(problem)
+    timelines = Timelines(record)
+    return tuple(_finding(record, problems, timelines) for problems in groups.values())
+
+
+def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> Finding:
+    first, severity = problems[0], _severity(record, problems[0].kind)
+    allowed = severity == "fail" and first.kind in record.testbed.allow
+    shows_output = first.kind == "crashed" and first.task and first.task.ended
+    return Finding(
+        first.kind,
+        "warn" if allowed else severity,
+        first.cause.code,
+        f"{first.cause.code}: {first.cause.text}",
+        first.cause.fix,
+        first.what + (f" (and {len(problems) - 1} more like it)" if len(problems) > 1 else ""),
+        tuple(dict.fromkeys(job.id for problem in problems for job in problem.jobs)),
+        tuple(dict.fromkeys(problem.task.name for problem in problems if problem.task)),
+        timelines.of(first),
+        shows_output.output if shows_output else (),
+        allowed,
+    )
+
+
+def _severity(record: Record, kind: Kind) -> Severity:
+    most = record.testbed.expect.max_duplicates
+    if kind == "duplicate" and most is not None and sum(map(delivery.repeat_count, record.ledger.jobs.values())) > most:
+        return "fail"
+    return "fail" if kind in record.testbed.deny else _BELOW_FAIL.get(kind, "fail")

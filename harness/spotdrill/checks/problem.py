@@ -1,0 +1,50 @@
+"""What a checker is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from spotdrill.history.event import Event
+from spotdrill.history.events import Began, Ended
+from spotdrill.history.ledger import Job, Ledger, Task
+from spotdrill.spec.expect import Kind
+from spotdrill.spec.scenario import Scenario
+from spotdrill.spec.testbed import Testbed
+
+
+@dataclass(frozen=True)
+class Record:
+    """A whole history, read."""
+
+    events: list[Event]
+    began: Began
+    ended: Ended | None
+    testbed: Testbed
+    scenario: Scenario
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.testbed.done is not None, self.events)
+
+    @property
+    def ran_its_course(self) -> bool:
+        """Only then can something that did not happen be held against the worker."""
+        return self.ended is not None and self.ended.reason in ("settled", "overdue", "starved")
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    code: str
+    text: str
+    fix: str
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One instance. Those of one kind and cause become one finding."""
+
+    kind: Kind
+    cause: Cause
+    what: str
+    jobs: tuple[Job, ...] = ()
+    task: Task | None = None
+    events: tuple[Event, ...] = ()  # for the timeline, beside those of its job and task

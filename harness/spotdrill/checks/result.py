@@ -1,0 +1,81 @@
+"""Findings and verdicts, in the form in which `result.json` stores them."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from spotdrill.spec.expect import Kind
+
+RESULT_VERSION = 1
+
+Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
+Severity = Literal["fail", "warn", "note"]
+
+EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3, "skipped": 3}
+
+
+class Moment(msgspec.Struct, frozen=True):
+    """One line of a timeline."""
+
+    event: int  # its index in the history
+    t: float
+    text: str
+
+
+class Finding(msgspec.Struct, frozen=True):
+    kind: Kind
+    severity: Severity
+    code: str  # names the cause, for programs
+    cause: str
+    fix: str
+    what: str
+    jobs: tuple[str, ...]
+    tasks: tuple[str, ...]
+    timeline: tuple[Moment, ...]  # of its first job, or else of its first task
+    output: tuple[str, ...] = ()
+    allowed: bool = False
+
+
+class Requeue(msgspec.Struct, frozen=True):
+    """What became of a message that a stopped task held."""
+
+    jobs: tuple[str, ...]
+    task: str
+    released: bool  # or else its lease ran out
+    next_task: str | None
+    seconds: float | None  # from the stop to the next delivery
+
+
+class ScenarioResult(msgspec.Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    wall_seconds: float = 0
+    clock_seconds: float = 0
+    reasons: tuple[str, ...] = ()  # why it is inconclusive or skipped
+    hints: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()  # the worker's last lines
+    jobs: int = 0
+    jobs_done: int = 0
+    requeues: tuple[Requeue, ...] = ()
+    limits: tuple[str, ...] = ()
+    services: dict[str, dict[str, Any]] = {}
+    cost: dict[str, float] | None = None
+    lacks_only_done: bool = False  # inconclusive for no reason but that the testbed has no `done`
+
+    @property
+    def failures(self) -> set[Kind]:
+        return {finding.kind for finding in self.findings if finding.severity == "fail"}
+
+    @property
+    def blocks_the_rest(self) -> bool:
+        return self.verdict in ("fail", "inconclusive") and not self.lacks_only_done
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    """A run in which everything was skipped has shown nothing."""
+    seen = set(verdicts)
+    if "fail" in seen:
+        return "fail"
+    return "pass" if seen - {"skipped"} == {"pass"} else "inconclusive"

@@ -1,0 +1,67 @@
+"""The `spotdrill` command. Each subcommand is a module here, imported only when it is run."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+import click
+
+from spotdrill import __version__
+from spotdrill.errors import SpecError, TestbedError
+
+_COMMANDS = {
+    "run": "Run scenarios against a worker, and give a verdict.",
+    "list": "List the scenarios.",
+    "init": "Write a spotdrill.yaml from the files that you already have.",
+    "doctor": "Say what this machine can run, and review the testbed.",
+    "explore": "Try faults at every call boundary, and shrink what fails.",
+    "replay": "Run a saved failure again.",
+    "check": "Judge saved histories again.",
+    "up": "Keep a testbed running, to reproduce a bug by hand.",
+    "fault": "Act on the standing testbed.",
+    "status": "Show the standing testbed's tasks and messages.",
+    "simulate": "Simulate months of interruptions and droughts, with the cost.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _COMMANDS[name]) for name in self.list_commands(ctx)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (SpecError, TestbedError) as error:
+            from spotdrill.report.text import printable
+
+            click.echo(f"spotdrill: {printable(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, SpecError) else 3)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            ctx.exit(3)
+        except Exception:
+            # Python's own status for this is 1, which would read as a verdict on the worker.
+            import traceback
+
+            traceback.print_exc()
+            ctx.exit(3)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="spotdrill")
+def main() -> None:
+    """Interrupt an SQS worker as Fargate Spot would, and learn whether it loses work.
+
+    Exit status: 0 pass, 1 fail, 2 bad usage or file, 3 inconclusive or the testbed broke.
+    """

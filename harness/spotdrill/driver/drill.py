@@ -1,0 +1,218 @@
+"""One scenario, run: the parts wired together, from the first event of its history to the last."""
+
+import asyncio
+import random
+import secrets
+import time
+import traceback
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from datetime import UTC
+from pathlib import Path
+from typing import Literal
+
+import yaml
+
+from spotdrill import __version__
+from spotdrill.aws import Account
+from spotdrill.clock import Clock
+from spotdrill.driver import automation, fleet
+from spotdrill.driver.background import Background, first_of
+from spotdrill.driver.done_check import DoneCheck
+from spotdrill.driver.ending import Ending, Reason
+from spotdrill.driver.environment import Environment
+from spotdrill.driver.faults import Faults
+from spotdrill.driver.idleness import Idleness
+from spotdrill.driver.options import Options
+from spotdrill.driver.output import Logs
+from spotdrill.driver.points import Points
+from spotdrill.driver.resources import create_resources
+from spotdrill.driver.script import Script
+from spotdrill.driver.secrecy import Secrecy, without_secrets
+from spotdrill.driver.stage import Stage
+from spotdrill.driver.tasks import Tasks
+from spotdrill.driver.workload import Workload
+from spotdrill.ecs.cluster import Cluster
+from spotdrill.errors import SpecError, TestbedError
+from spotdrill.gateway.caller import Caller
+from spotdrill.gateway.gateway import Gateway
+from spotdrill.history import events
+from spotdrill.history.ledger import Ledger
+from spotdrill.history.store import FORMAT_VERSION, Recorder
+from spotdrill.runtime.contract import Finished, Host
+from spotdrill.spec.plan import Plan
+
+Stop = Literal["skipped", "cancelled", "broke"]
+
+_TEARDOWN_SECONDS = 30
+
+
+class Drill:
+    """A standing drill sends no jobs of its own, and goes on until `finish` or `abort`.
+
+    Its clock jumps only while `may_jump` is set, which is how its owner advances it.
+    """
+
+    host: Host
+    outside: Environment  # for callers that are not tasks
+
+    def __init__(self, plan: Plan, stage: Stage, options: Options, folder: Path, standing: bool = False) -> None:
+        self.plan, self.testbed, self.stage, self.options, self.folder = plan, plan.testbed, stage, options, folder
+        self.is_standing = standing
+        self.may_jump = not standing
+        self.is_up = asyncio.Event()
+        self.account = Account(str(10**11 + secrets.randbelow(9 * 10**11)), self.testbed.region)
+        self.rng = random.Random(f"{options.seed}/{plan.name}")
+        self.clock = Clock("real" if options.real_time else "skipping")
+        self.clock.on_jump = lambda seconds: self.record(events.Jumped(self.clock.now(), seconds))
+        self.background = Background(self.clock)
+        self.secrecy = Secrecy(plan)
+        _prepare_folder(folder)
+        self.recorder = Recorder(folder / "history.jsonl", self.secrecy.scrub)
+        self.record = self.recorder.record
+        done = self.testbed.done
+        self.ledger = Ledger(has_evidence=done is not None)
+        self.recorder.subscribe(self.ledger.apply)
+        pattern, fail = done.log if done else None, self.background.fail
+        self.logs = Logs(folder / "logs", pattern, self.clock, self.record, self.ledger, self.secrecy, fail)
+        self.done_check = DoneCheck(self, done.check) if done and done.check else None
+        self.tasks = Tasks(self)
+        self.points = Points(self)
+        self.faults = Faults(self)
+        self.workload = Workload(self)
+        self.script = Script(self)
+        self.idleness = Idleness(self)
+        self.ending = Ending(self)
+        self.cluster = Cluster(self.testbed, self.account, self.clock, self.recorder, self.tasks, self.rng)
+        self._stop: tuple[Stop, str] | None = None
+        self._stopped = asyncio.Event()
+        self._reason: Reason | None = None
+
+    def finish(self) -> None:
+        """Let a standing drill settle and end as any scenario does."""
+        self.is_standing, self.may_jump = False, True
+        self.clock.nudge()
+
+    def abort(self, reason: Stop, detail: str) -> None:
+        self._stop = self._stop or (reason, detail)
+        self._stopped.set()
+
+    async def run(self) -> None:
+        """Whatever goes wrong ends up in the history, and every task is gone when this returns."""
+        began = time.monotonic()
+        self._begin()
+        if because := self.plan.skipped_because:
+            self.abort("skipped", because)
+        output: tuple[str, ...] = ()
+        try:
+            async with AsyncExitStack() as cleanup:
+                try:
+                    if not self._stop:
+                        await first_of(self.background.spawn(self._play(cleanup)), self._stopped.wait())
+                finally:
+                    output = self.tasks.last_output()
+                    await self._tear_down()
+        except Exception as error:
+            self.background.fail(error)
+        try:
+            await self.stage.backend.check()
+        except TestbedError as death:  # the likeliest cause of whatever else went wrong
+            self.background.failure = death
+        if failure := self.background.failure or self.recorder.failure:
+            self.abort("broke", _explain(failure))
+        reason, detail = self._stop or (self._reason or "broke", "")
+        self.record(events.Ended(self.clock.now(), reason, time.monotonic() - began, detail, output))
+        self.recorder.close()
+
+    async def open_endpoint(self, caller: Caller) -> Environment:
+        """For a caller that runs where the tasks do, but is not one."""
+        await self.gateway.open(caller)
+        address = await self.host.expose(caller.port)
+        caller.url = address.url
+        return Environment(self.testbed, self.account, address)
+
+    async def run_command(self, command: Sequence[str], environment: Environment, limit: float) -> Finished:
+        service = self.testbed.services[self.testbed.main_service]
+        return await self.host.run(command, environment.around({**service.env, **service.secrets}), limit)
+
+    def _begin(self) -> None:
+        files = {"testbed": self.testbed, "scenario": self.plan.scenario}
+        saved = {name: without_secrets(it.model_dump(mode="json", exclude_unset=True)) for name, it in files.items()}
+        for name, data in saved.items():
+            (self.folder / f"{name}.yaml").write_text(yaml.safe_dump(data, sort_keys=False), encoding="utf-8")
+        self.record(
+            events.Began(
+                0,
+                FORMAT_VERSION,
+                __version__,
+                self.plan.name,
+                saved["testbed"],
+                saved["scenario"],
+                self.options.seed,
+                self._start_time() or self.clock.epoch,
+                self.stage.runtime.name,
+                self.stage.backend.name,
+                self.options.real_time,
+                self.stage.runtime.limits,
+            )
+        )
+
+    def _start_time(self) -> float | None:
+        start = self.plan.scenario.start
+        return start.replace(tzinfo=start.tzinfo or UTC).timestamp() if start else None
+
+    async def _play(self, cleanup: AsyncExitStack) -> None:
+        await self._set_up(cleanup)
+        self.clock.restart(self._start_time())
+        fleet.attach(self)
+        await automation.attach(self, cleanup)
+        self.cluster.start()
+        self.background.spawn(self.script.play())
+        self.is_up.set()
+        await self.clock.run(self._is_over, lambda: self.may_jump and self.idleness.all_idle())
+        if self._reason:
+            self.faults.record_unspent()
+            if self.done_check:
+                await self.done_check.refresh(must_work=True)
+            await self.gateway.mirror.audit()
+
+    async def _set_up(self, cleanup: AsyncExitStack) -> None:
+        backend, fail = self.stage.backend, self.background.fail
+        self.gateway = Gateway(self.testbed, self.account, self.clock, self.recorder, self.points, backend.url, fail)
+        cleanup.push_async_callback(self.gateway.close)
+        for prefix in ("/v4/", "/v3/", "/api/"):
+            self.gateway.route(prefix, self.tasks.answer_metadata)
+        self.background.spawn(self.gateway.mirror.run())
+        self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan))
+        self.outside = await self.open_endpoint(Caller("outside"))
+        await create_resources(self.testbed, self.account, backend, self.outside.expand)
+        await self.workload.prepare(self.script.sends)
+        if self.done_check:
+            self.background.spawn(self.done_check.poll())
+
+    def _is_over(self) -> bool:
+        if self.background.failure or self.recorder.failure:
+            return True
+        self.script.watch_moments()
+        self._reason = None if self.is_standing else self.ending.review()
+        return self._reason is not None
+
+    async def _tear_down(self) -> None:
+        await first_of(self.tasks.tear_down(), asyncio.sleep(_TEARDOWN_SECONDS))
+        await self.background.close()
+        for task in self.tasks.all:
+            task.log.close()
+
+
+def _prepare_folder(folder: Path) -> None:
+    (folder / "logs").mkdir(parents=True, exist_ok=True)
+    for earlier in (folder / "logs").glob("*.log"):
+        earlier.unlink()
+
+
+def _explain(failure: BaseException) -> str:
+    if isinstance(failure, TestbedError | SpecError):
+        return str(failure)
+    if isinstance(failure, OSError):
+        return f"The machine refused something that the testbed needs: {failure}."
+    return "spotdrill itself failed, which is a bug:\n" + "".join(traceback.format_exception(failure))

@@ -1,0 +1,97 @@
+"""What a task is told about the testbed, and what it is never told."""
+
+import re
+import sys
+from collections.abc import Mapping
+
+from spotdrill.aws import Account
+from spotdrill.runtime.contract import Address
+from spotdrill.spec.service import Service
+from spotdrill.spec.testbed import Testbed
+from spotdrill.spec.variables import CREDENTIALS, expand
+
+_AWS_QUEUE = re.compile(
+    r"https?://(?:[\w.-]+\.)?(?:sqs(?:-fips)?\.[\w.-]+?|queue)\.(?:amazonaws\.com(?:\.cn)?|api\.aws)(?::\d+)?"
+    r"(?:/[^/\s]+/([\w-]+(?:\.fifo)?))?"
+)
+_ALWAYS_OURS = {"AWS_ENDPOINT_URL_SQS", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}
+
+
+class Environment:
+    """As seen through one endpoint."""
+
+    def __init__(self, testbed: Testbed, account: Account, gateway: Address, service: Service | None = None) -> None:
+        self._testbed = testbed
+        self._account = account
+        self._gateway = gateway
+        queue = testbed.queue_of(service) if service else testbed.jobs_queue
+        self._queue = queue.sqs_name if queue else None
+        self.variables = {
+            "endpoint": gateway.url,
+            "endpoint.host": gateway.host,
+            "endpoint.port": str(gateway.port),
+            "python": sys.executable,
+            "account": account.id,
+            "region": account.region,
+            "webhook.url": f"{gateway.url}/webhook",
+            **self._results(),
+            **(self._of_queue("queue", self._queue) if self._queue else {}),
+        }
+        for key, it in testbed.queues.items():
+            self.variables |= self._of_queue(f"queues.{key}", it.sqs_name)
+
+    def expand(self, text: str, **job: str) -> str:
+        """Fill in `${...}`, and turn a queue URL on AWS into the testbed's."""
+        values = self.variables | {f"job.{name}": value for name, value in job.items()}
+        return _AWS_QUEUE.sub(self._local_queue, expand(text, values))
+
+    def around(self, own: Mapping[str, str]) -> dict[str, str]:
+        """The file's variables may replace the defaults, but not the keys or the endpoint."""
+        defaults = {
+            "AWS_REGION": self._account.region,
+            "AWS_DEFAULT_REGION": self._account.region,
+            "PYTHONUNBUFFERED": "1",  # a supervisor's child writes to a pipe, where evidence would sit in a buffer
+            **({"QUEUE_URL": self.variables["queue.url"]} if self._queue else {}),
+        }
+        given = {name: self.expand(value) for name, value in own.items() if not _is_ours(name, value)}
+        ours = {
+            "AWS_ENDPOINT_URL": self._gateway.url,
+            "AWS_ACCESS_KEY_ID": "spotdrill",
+            "AWS_SECRET_ACCESS_KEY": "spotdrill",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        return defaults | given | ours
+
+    def _of_queue(self, prefix: str, name: str) -> dict[str, str]:
+        return _named(prefix, name, self._queue_url(name), self._account.arn("sqs", name))
+
+    def _queue_url(self, name: str) -> str:
+        return f"{self._gateway.url}/{self._account.id}/{name}"
+
+    def _local_queue(self, found: re.Match[str]) -> str:
+        if not found[1]:
+            return self._gateway.url
+        if queue := self._testbed.find_queue(found[1]):
+            return self._queue_url(queue.sqs_name)
+        implied = [self.variables.get("results.name"), *(it.dead_letter_name for it in self._testbed.queues.values())]
+        return self._queue_url(found[1] if found[1] in implied else self._queue or found[1])
+
+    def _results(self) -> dict[str, str]:
+        if not (writes := self._testbed.done and self._testbed.done.writes):
+            return {}
+        name = writes.target
+        if writes.sqs:
+            queue = self._testbed.find_queue(name)
+            return self._of_queue("results", queue.sqs_name if queue else name)
+        arns = {"dynamodb": self._account.arn("dynamodb", f"table/{name}"), "s3": f"arn:aws:s3:::{name}"}
+        arn = arns.get(writes.service, self._account.arn(writes.service, name))
+        return _named("results", name, f"{self._gateway.url}/{name}", arn)
+
+
+def _named(prefix: str, name: str, url: str, arn: str) -> dict[str, str]:
+    return {f"{prefix}.name": name, f"{prefix}.url": url, f"{prefix}.arn": arn}
+
+
+def _is_ours(name: str, value: str) -> bool:
+    leads_to_aws = name.startswith("AWS_ENDPOINT_URL") and ("amazonaws.com" in value or ".api.aws" in value)
+    return leads_to_aws or name in _ALWAYS_OURS or CREDENTIALS.fullmatch(name) is not None

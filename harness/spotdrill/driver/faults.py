@@ -1,0 +1,156 @@
+"""Acts out faults."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from spotdrill.driver.task import LiveTask
+from spotdrill.gateway.caller import Caller, CallKind
+from spotdrill.history import events
+from spotdrill.spec import faults
+from spotdrill.spec.values import format_duration
+
+if TYPE_CHECKING:
+    from spotdrill.driver.drill import Drill
+
+F = TypeVar("F", faults.SqsError, faults.WriteError)
+
+_RELAY_SECONDS = 2.0  # for a parent process to pass on its child's last output
+
+
+class Missed(Exception):
+    """The fault had nothing to land on."""
+
+
+@dataclass
+class _Pending(Generic[F]):
+    """An error that waits for the calls that it will spoil."""
+
+    step: int
+    fault: F
+    victims: set[str] | None  # None for any task
+    left: int
+
+
+class Faults:
+    def __init__(self, drill: "Drill") -> None:
+        self._drill = drill
+        self._sqs_errors: list[_Pending[faults.SqsError]] = []
+        self._write_errors: list[_Pending[faults.WriteError]] = []
+
+    async def apply(
+        self, action: faults.Action, step: int = -1, point: str | None = None, this: LiveTask | None = None
+    ) -> list[LiveTask]:
+        """Returns the tasks that it hit. Raises Missed if there was nothing to hit."""
+        drill, fault = self._drill, action.fault
+
+        def record(victims: list[LiveTask], detail: str = "") -> None:
+            names = tuple(task.name for task in victims)
+            drill.record(events.FaultFired(drill.clock.now(), step, action.name, point, names, detail))
+
+        match fault:
+            case faults.SqsError():
+                self._sqs_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
+            case faults.WriteError():
+                self._write_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
+            case faults.Victims():
+                victims = self._pick(fault, this)
+                if isinstance(fault, faults.Kill) and this and point != "working":
+                    await this.settle(_RELAY_SECONDS)
+                record(victims)
+                self._reclaim(fault, victims)
+                await _together([self._strike(fault, task) for task in victims])
+                return victims
+            case faults.Send():
+                await drill.workload.send(fault)
+            case faults.Drought():
+                length = format_duration(fault.duration) if fault.duration is not None else "good"
+                record([], f"for {length}" + (f" in {', '.join(fault.zones)}" if fault.zones else ""))
+                drill.cluster.begin_drought(fault.zones, fault.duration)
+            case faults.Deploy():
+                record([])
+                drill.cluster.deploy(fault.service or drill.testbed.main_service, fault)
+            case faults.Scale():
+                record([], f"to {fault.to}")
+                drill.cluster.scale(fault.service or drill.testbed.main_service, fault.to)
+            case faults.Redeliver():
+                queue = drill.testbed.jobs_queue and drill.gateway.queues.get(drill.testbed.jobs_queue.sqs_name)
+                if not queue or not queue.last_received or queue.settings.fifo:
+                    raise Missed("no message of a standard queue had been received yet")
+                record([])
+                queue.redeliver(queue.last_received)
+        return []
+
+    def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> faults.SqsError | None:
+        for pending in self._sqs_errors:
+            fault = pending.fault
+            applies = (is_batch or fault.kind != "partial-batch") and kind != "other" and fault.on in ("any", kind)
+            if applies and self._spend(pending, caller, "sqs-error", f"{fault.kind} on {kind}"):
+                return fault
+        return None
+
+    def write_error(self, caller: Caller) -> int | None:
+        spent = (it for it in self._write_errors if self._spend(it, caller, "write-error", str(it.fault.status)))
+        return next((pending.fault.status for pending in spent), None)
+
+    def record_unspent(self) -> None:
+        for name, waiting in (("sqs-error", self._sqs_errors), ("write-error", self._write_errors)):
+            for pending in waiting:
+                if pending.left == pending.fault.count:
+                    reason = "no call came that it could spoil"
+                    self._drill.record(events.FaultMissed(self._drill.clock.now(), pending.step, name, reason))
+
+    def _spend(self, pending: _Pending[F], caller: Caller, name: str, detail: str) -> bool:
+        if not pending.left or caller.name not in (pending.victims or self._drill.tasks.live):
+            return False
+        pending.left -= 1
+        self._drill.record(events.FaultFired(self._drill.clock.now(), pending.step, name, None, (caller.name,), detail))
+        return True
+
+    def _named_victims(self, fault: faults.Victims, this: LiveTask | None) -> set[str] | None:
+        if fault.tasks in (None, "all") and not fault.is_filtered:
+            return None
+        return {task.name for task in self._pick(fault, this)}
+
+    def _pick(self, fault: faults.Victims, this: LiveTask | None) -> list[LiveTask]:
+        drill = self._drill
+        if this and (fault.tasks == "this" or (fault.tasks is None and not fault.is_filtered)):
+            if this.ended.is_set():
+                raise Missed(f"{this.name} had already ended")
+            return [this]
+        service = fault.service or (None if fault.is_filtered or fault.tasks == "all" else drill.testbed.main_service)
+        zone = fault.zone and drill.cluster.zone_named(fault.zone)
+        tasks = [task for task in drill.tasks.live.values() if service in (None, task.ecs.service)]
+        provider = fault.provider
+        if isinstance(fault, faults.Interrupt | faults.DesiredStopped):
+            # Spot takes only Spot tasks. A service that has none is still stopped at times, for maintenance.
+            has_spot = any(task.ecs.provider == "FARGATE_SPOT" for task in tasks)
+            provider = provider or ("FARGATE_SPOT" if has_spot else None)
+            tasks = [task for task in tasks if not task.is_stopping]
+        tasks = [task for task in tasks if zone in (None, task.ecs.zone) and provider in (None, task.ecs.provider)]
+        if not tasks:
+            raise Missed("no running task matched it")
+        if fault.tasks == "all" or (fault.tasks is None and fault.is_filtered):
+            return tasks
+        count = fault.tasks if isinstance(fault.tasks, int) else 1
+        return drill.rng.sample(tasks, min(count, len(tasks)))
+
+    def _reclaim(self, fault: faults.Victims, victims: list[LiveTask]) -> None:
+        if isinstance(fault, faults.Interrupt | faults.DesiredStopped):
+            for task in victims:
+                self._drill.cluster.reclaim(task.ecs)
+
+    async def _strike(self, fault: faults.Victims, task: LiveTask) -> None:
+        match fault:
+            case faults.Interrupt() | faults.DesiredStopped():
+                await task.stop(self._drill.testbed.assume.metadata_lead if fault.lead is None else fault.lead)
+            case faults.Freeze():
+                await task.freeze(fault.duration)
+            case _:
+                await task.kill("kill")
+
+
+async def _together(strikes: list[Coroutine[None, None, None]]) -> None:
+    """A lone strike runs in this very step of the event loop, so that nothing slips in before it."""
+    await (strikes[0] if len(strikes) == 1 else asyncio.gather(*strikes))

@@ -1,0 +1,149 @@
+"""Catches tasks at points and holds them there. The gateway calls in through this."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from spotdrill.driver.task import LiveTask
+from spotdrill.gateway.caller import Call, Caller, CallKind
+from spotdrill.history import events
+from spotdrill.history.event import Event
+from spotdrill.history.ledger import Job
+from spotdrill.spec.faults import SqsError
+from spotdrill.spec.scenario import Point
+
+if TYPE_CHECKING:
+    from spotdrill.driver.drill import Drill
+
+# A kill here stops the call from taking effect. After any other stop, a call that was sent still does, as on AWS.
+_BEFORE_IT_APPLIES = ("writing", "deleting", "extending", "releasing")
+
+
+@dataclass(eq=False)
+class Hold:
+    """A task at a point. Its call goes on when `over` is set."""
+
+    task: LiveTask
+    point: Point
+    ids: tuple[str, ...]
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+    about_to_write: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+@dataclass
+class Trap:
+    point: Point
+    service: str | None
+    left: int
+    freezes: bool = False  # for `working`: stop the task before its reply arrives, for jobs too short to catch
+    sprung: asyncio.Future[Hold] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    frozen: LiveTask | None = None
+
+
+class Points:
+    def __init__(self, drill: "Drill") -> None:
+        self.trap: Trap | None = None
+        self._drill = drill
+        self._holds: list[Hold] = []
+        drill.recorder.subscribe(self._watch_replies)
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._holds)
+
+    def release(self, hold: Hold) -> None:
+        if not hold.over.is_set():
+            self._holds.remove(hold)
+            hold.over.set()
+
+    async def called(self, call: Call) -> None:
+        if not (task := self._drill.tasks.live.get(call.caller.name)):
+            return
+        await task.launched.wait()
+        task.running.read_output()  # what it printed before this call belongs before it in the history
+        if not task.entry.called:
+            self._drill.record(events.TaskCalled(self._drill.clock.now(), task.name))
+            task.can_hear.set()
+            await self.reach(call, "starting", ())
+
+    async def reach(self, call: Call, point: Point, ids: tuple[str, ...], queue: str | None = None) -> bool:
+        if not (task := self._drill.tasks.live.get(call.caller.name)):
+            return True
+        if point == "writing":
+            await self._wait_for_working_hold(task)
+        # An SDK's retry of a held call joins the hold.
+        joined = (it for it in self._holds if (it.task, it.point, it.ids) == (task, point, ids) and point != "polling")
+        hold = None if task.ended.is_set() else next(joined, None) or await self._catch(task, point, ids, queue)
+        if hold:
+            await hold.over.wait()
+            if not call.is_connected() and not task.ended.is_set() and not task.caller.has_notice:
+                self._drill.record(events.GaveUp(self._drill.clock.now(), task.name, point))
+        if point == "writing" and task.is_stopping and self._is_stalled(ids):
+            await task.ended.wait()
+            return False
+        return not (point in _BEFORE_IT_APPLIES and task.entry.ended and task.entry.ended.by == "kill")
+
+    def waited_in_vain(self, caller: Caller) -> None:
+        # The poll may have kept it from the messages that it holds, so its time for them starts again, once.
+        if (task := self._drill.tasks.live.get(caller.name)) and task.may_be_blocked:
+            task.progress_at, task.may_be_blocked = time.monotonic(), False
+
+    def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
+        return self._drill.faults.sqs_error(caller, kind, is_batch)
+
+    def write_error(self, caller: Caller) -> int | None:
+        return self._drill.faults.write_error(caller)
+
+    def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
+        return self._drill.workload.jobs_in(ids, queue, group)
+
+    def jobs_of(self, hold: Hold) -> list[Job]:
+        return [self._drill.ledger.job_of[id] for id in hold.ids]
+
+    async def _catch(self, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
+        trap = self.trap
+        if not trap or not self._watches(trap, task):
+            return None
+        if point == "received" and ids and trap.point == "working" and trap.freezes and not trap.frozen:
+            trap.frozen = task
+            await task.running.freeze()
+        own_queue = self._drill.testbed.queue_of(task.ecs.spec)
+        if point == "polling" and own_queue and queue != own_queue.sqs_name:
+            return None
+        return self._spring(trap, task, ids) if trap.point == point else None
+
+    def _watch_replies(self, event: Event) -> None:
+        trap = self.trap
+        if not (
+            trap and trap.point == "working" and isinstance(event, events.Replied) and event.outcome == "delivered"
+        ):
+            return
+        task = self._drill.tasks.live.get(event.task)
+        jobs = [job for number in event.leases for job in self._drill.ledger.leases[number].message.jobs]
+        if task and jobs and self._watches(trap, task) and (not trap.freezes or trap.frozen is task):
+            self._spring(trap, task, tuple(job.id for job in jobs))
+
+    def _watches(self, trap: Trap, task: LiveTask) -> bool:
+        has_consumers = bool(self._drill.testbed.queues)
+        return task.ecs.service == trap.service if trap.service else task.is_consumer or not has_consumers
+
+    def _spring(self, trap: Trap, task: LiveTask, ids: tuple[str, ...]) -> Hold | None:
+        trap.left -= 1
+        if trap.left > 0:
+            return None
+        self.trap = None
+        hold = Hold(task, trap.point, ids)
+        self._holds.append(hold)
+        trap.sprung.set_result(hold)
+        return hold
+
+    async def _wait_for_working_hold(self, task: LiveTask) -> None:
+        """The write would end the job, so the fault that waits for the work to begin must come now."""
+        for hold in [it for it in self._holds if it.task is task and it.point == "working"]:
+            hold.about_to_write.set()
+            await hold.over.wait()
+
+    def _is_stalled(self, ids: tuple[str, ...]) -> bool:
+        jobs = (self._drill.ledger.job_of.get(id) for id in ids)
+        return any(job and job.sent.kind == "stalled" for job in jobs)

@@ -1,0 +1,157 @@
+"""Plays a scenario's steps."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from spotdrill.driver.background import first_of
+from spotdrill.driver.faults import Missed
+from spotdrill.driver.points import Hold, Trap
+from spotdrill.driver.task import LiveTask
+from spotdrill.history import events
+from spotdrill.spec.faults import Send
+from spotdrill.spec.scenario import Step
+
+if TYPE_CHECKING:
+    from spotdrill.driver.drill import Drill
+
+_REACTION_SECONDS = 0.05  # before looking whether the task has gone quiet
+_LONGEST_REACTION = 2.0
+_START_OF_WORK_SECONDS = 0.1
+_ATTEMPTS = 3
+
+
+class Script:
+    def __init__(self, drill: "Drill") -> None:
+        self.steps = drill.plan.scenario.steps
+        self.number = 0
+        self.is_acting = True  # False while it waits for a point, a moment or a time
+        self.is_over = False
+        self._drill = drill
+        self._victims: list[LiveTask] = []
+        self._reaction: asyncio.Task[None] | None = None
+        self._moment: asyncio.Future[None] | None = None
+        self._sends_itself = any(step.do.send for step in self.steps) or drill.testbed.jobs.every is not None
+        # A fault at `polling` shows its harm only when a message comes afterwards.
+        self._sends_late = not self._sends_itself and bool(self.steps) and self.steps[0].at == "polling"
+
+    @property
+    def sends(self) -> list[Send]:
+        """Every send that is known ahead."""
+        own = [step.do.send for step in self.steps if step.do.send]
+        return own if self._sends_itself or self._drill.is_standing else [Send()]
+
+    @property
+    def awaited(self) -> str | None:
+        """The point or moment that it is waiting for."""
+        return None if self.is_over or self.is_acting else self.steps[self.number].at
+
+    async def play(self) -> None:
+        drill = self._drill
+        if every := drill.testbed.jobs.every:
+            drill.workload.recur(every)
+        elif not (self._sends_itself or self._sends_late or drill.is_standing):
+            await drill.workload.send(Send())
+        for self.number, step in enumerate(self.steps):  # noqa: B020
+            try:
+                await self._play(step)
+            except Missed as miss:
+                self.give_up(str(miss))
+                return
+            if self._sends_late and self.number == 0:
+                drill.background.spawn(self._send_after_reaction(), holds_clock=True)
+        await self._reaction_over()
+        self.is_acting, self.is_over = False, True
+
+    def give_up(self, reason: str) -> None:
+        step = self.steps[self.number]
+        self._drill.record(events.FaultMissed(self._drill.clock.now(), self.number, step.do.name, reason))
+        self._drill.points.trap = self._moment = None
+        self.is_acting, self.is_over = False, True
+
+    def watch_moments(self) -> None:
+        if self._moment and self._has_come(self.steps[self.number]):
+            self._moment.set_result(None)
+            self._moment, self.is_acting = None, True
+
+    async def _play(self, step: Step) -> None:
+        if step.point == "working":
+            await self._play_at_work(step)
+        elif step.point:
+            await self._fire(step, await self._catch(Trap(step.point, step.service, step.nth)))
+        else:
+            await self._reaction_over()
+            await self._wait(step)
+            await self._fire(step, None)
+
+    async def _wait(self, step: Step) -> None:
+        self.is_acting = not (step.at or step.after)
+        if step.after:
+            await self._drill.clock.sleep(step.after)
+        elif step.at:
+            self._moment = asyncio.get_running_loop().create_future()
+            self._drill.clock.nudge()
+            await self._moment
+        self.is_acting = True
+
+    def _has_come(self, step: Step) -> bool:
+        if step.at == "stopped":
+            return all(task.ended.is_set() for task in self._victims)
+        tasks = self._drill.tasks.live.values()
+        return self._drill.cluster.steady and not any(task.is_starting or task.is_stopping for task in tasks)
+
+    async def _catch(self, trap: Trap) -> Hold:
+        self._drill.points.trap, self.is_acting = trap, False
+        hold = await trap.sprung
+        self.is_acting = True
+        return hold
+
+    async def _play_at_work(self, step: Step) -> None:
+        """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
+        points = self._drill.points
+        for attempt in range(_ATTEMPTS):
+            trap = Trap("working", step.service, 1 if attempt else step.nth, freezes=attempt > 0)
+            hold = await self._catch(trap)
+            task, jobs = hold.task, points.jobs_of(hold)
+            if not trap.freezes:
+                await first_of(task.settle(_START_OF_WORK_SECONDS), hold.about_to_write.wait())
+            if check := self._drill.done_check:
+                await task.running.freeze()
+                await check.refresh()
+            task.running.read_output()
+            if task.ended.is_set() or all(job.is_done for job in jobs):
+                points.release(hold)
+                landed = False
+            else:
+                await self._fire(step, hold)
+                landed = not all(job.is_done for job in jobs)
+            if (trap.freezes or check) and not task.is_frozen:
+                await task.running.thaw()
+            if landed:
+                return
+        raise Missed("each job was over before the fault could land")
+
+    async def _fire(self, step: Step, hold: Hold | None) -> None:
+        try:
+            victims = await self._drill.faults.apply(step.do, self.number, step.point, hold.task if hold else None)
+        except Missed:
+            if hold:
+                self._drill.points.release(hold)
+            raise
+        self._victims = victims or self._victims
+        self._reaction = self._drill.background.spawn(self._react(victims, hold), holds_clock=True)
+
+    async def _react(self, victims: list[LiveTask], hold: Hold | None) -> None:
+        """The hold lasts until each victim has ended, or has done all that the signal made it do at once."""
+        if alive := [task for task in victims if not task.ended.is_set()]:
+            await asyncio.sleep(_REACTION_SECONDS)
+            await asyncio.gather(*(task.settle(_LONGEST_REACTION) for task in alive))
+        if hold:
+            self._drill.points.release(hold)
+
+    async def _reaction_over(self) -> None:
+        if self._reaction:
+            await self._reaction
+
+    async def _send_after_reaction(self) -> None:
+        await self._reaction_over()
+        await self._drill.workload.send(Send())

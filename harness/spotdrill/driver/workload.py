@@ -1,0 +1,150 @@
+"""The jobs of a scenario: made with ids of their own, and sent when the scenario says."""
+
+import asyncio
+import itertools
+import json
+import secrets
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from spotdrill.aws import ApiError
+from spotdrill.errors import TestbedError
+from spotdrill.gateway.caller import Caller
+from spotdrill.gateway.message import Draft, parse_draft
+from spotdrill.history import events
+from spotdrill.spec.faults import Send
+from spotdrill.spec.jobs import JobKind
+
+if TYPE_CHECKING:
+    from spotdrill.driver.drill import Drill
+
+_PRODUCER_SECONDS = 120
+_FEWEST_CYCLES = 3
+
+
+@dataclass(slots=True)
+class _Job:
+    id: str
+    items: tuple[str, ...]
+    number: int
+    messages: list[tuple[str, Draft]] = field(default_factory=list)  # each with its queue
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {"id": self.id, "items": json.dumps(self.items), "number": str(self.number)}
+
+
+class Workload:
+    def __init__(self, drill: "Drill") -> None:
+        self.is_recurring = False
+        self._drill = drill
+        self._jobs = drill.testbed.jobs
+        self._queue = drill.testbed.jobs_queue
+        self._produced: deque[_Job] = deque()
+        self._numbers = itertools.count(1)
+        # Not seeded: runs that share a store must not share ids. An odd stride visits every id once.
+        self._ids = itertools.count(secrets.randbits(32), secrets.randbits(32) | 1)
+
+    async def prepare(self, sends: list[Send]) -> None:
+        """A slow producer would move the fault, so it runs ahead of time and what it sent is replayed."""
+        if self._jobs.send:
+            count = sum(self._count(send) for send in sends if self._body(self._kind(send)) is None)
+            self._produced += await asyncio.gather(*(self._produce() for _ in range(count)))
+
+    async def send(self, send: Send, in_cycle: bool = False) -> list[str]:
+        if self._queue is None:
+            return []
+        kind = self._kind(send)
+        jobs = [await self._next_job(kind) for _ in range(self._count(send))]
+        queues = self._drill.gateway.queues
+        for slot, job in enumerate(jobs):
+            group = job.messages[0][1].group
+            self._drill.record(
+                events.JobSent(self._drill.clock.now(), job.id, job.items, kind, group, slot if in_cycle else None)
+            )
+            for queue, draft in job.messages:
+                queues[queue].send(draft, (job.id,), None)
+        for queue in list(queues):
+            queues[queue].dispatch()
+        return [job.id for job in jobs]
+
+    def recur(self, period: float) -> None:
+        drill, began = self._drill, self._drill.clock.now()
+
+        def cycle(number: int) -> None:
+            duration = drill.plan.scenario.duration
+            is_over = number * period >= duration if duration else number >= _FEWEST_CYCLES and drill.script.is_over
+            self.is_recurring = drill.is_standing or not is_over
+            if self.is_recurring:
+                drill.background.spawn(self.send(Send(), in_cycle=True), holds_clock=True)
+                drill.clock.call_at(began + (number + 1) * period, lambda: cycle(number + 1))
+
+        cycle(0)
+
+    def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
+        """New ids on a queue that a service consumes, as from a coordinator, are a job that must get done too."""
+        testbed, known = self._drill.testbed, self._drill.ledger.job_of
+        consumed = (testbed.queue_of(it) for it in testbed.services.values() if it.consumer)
+        if (new := [id for id in ids if id not in known]) and any(it and it.sqs_name == queue for it in consumed):
+            items = tuple(id for id in new if id.startswith("item-"))
+            job = next((id for id in new if id.startswith("job-")), None) or self._id("job")
+            self._drill.record(events.JobSent(self._drill.clock.now(), job, items, group=group))
+        return tuple(dict.fromkeys(known[id].id for id in ids if id in known))
+
+    def _count(self, send: Send) -> int:
+        return self._jobs.count if send.count is None else send.count
+
+    def _kind(self, send: Send) -> JobKind:
+        if send.kind != "stuck":
+            return send.kind
+        done = self._drill.testbed.done
+        return "slow" if self._jobs.slow else "stalled" if done and done.writes else "healthy"
+
+    def _body(self, kind: JobKind) -> str | None:
+        """None where the team's producer makes the message."""
+        special = {"poison": self._jobs.poison, "slow": self._jobs.slow}
+        return special.get(kind, None if self._jobs.send else self._jobs.body)
+
+    def _id(self, prefix: str) -> str:
+        return f"{prefix}-{next(self._ids) % 2**32:08x}"
+
+    def _new_job(self) -> _Job:
+        items = tuple(self._id("item") for _ in range(self._jobs.items or 0))
+        return _Job(self._id("job"), items, next(self._numbers))
+
+    async def _next_job(self, kind: JobKind) -> _Job:
+        if (body := self._body(kind)) is None:
+            return self._produced.popleft() if self._produced else await self._produce()
+        assert self._queue
+        job, queue = self._new_job(), self._drill.gateway.queues[self._queue.sqs_name]
+        params = {"MessageBody": self._drill.outside.expand(body, **job.variables)}
+        if self._queue.is_fifo:
+            params |= {"MessageGroupId": f"group-{job.number % self._jobs.groups}", "MessageDeduplicationId": job.id}
+        try:
+            draft = parse_draft(params, queue.settings)
+        except ApiError as error:
+            raise TestbedError(f"SQS would refuse the job's body: {error}") from None
+        if draft.size > queue.settings.number("MaximumMessageSize"):
+            raise TestbedError(f"SQS would refuse the job's body, which has {draft.size} bytes. The limit is 1 MiB.")
+        job.messages.append((queue.name, draft))
+        return job
+
+    async def _produce(self) -> _Job:
+        drill, job = self._drill, self._new_job()
+        async with drill.stage.starts:
+            caller = Caller("producer", recording=job.messages)
+            environment = await drill.open_endpoint(caller)
+            command = [environment.expand(word, **job.variables) for word in self._jobs.send or ()]
+            finished = await drill.run_command(command, environment, _PRODUCER_SECONDS)
+            drill.gateway.shut(caller)
+        if finished.code or not job.messages:
+            did = f"exited with status {finished.code}" if finished.code else "sent nothing to the testbed's queues"
+            raise TestbedError(f"`jobs.send` {did}.\n{(finished.stdout + finished.stderr)[-2000:]}".strip())
+        if self._queue and all(queue != self._queue.sqs_name for queue, _ in job.messages):
+            name = job.messages[0][0]
+            if not drill.testbed.find_queue(name):
+                raise TestbedError(
+                    f"`jobs.send` sent to {name}, not to {self._queue.name}. Set `queue.name` to {name}."
+                )
+        return job

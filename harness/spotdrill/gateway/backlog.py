@@ -1,0 +1,77 @@
+"""Which message a queue hands out next."""
+
+import heapq
+from collections.abc import Iterator
+
+from spotdrill.gateway.message import Message
+
+
+class StandardBacklog:
+    """Oldest first, though a standard queue promises no order."""
+
+    def __init__(self) -> None:
+        self._heap: list[int] = []
+        self._visible: dict[int, Message] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._visible)
+
+    def changed(self, message: Message) -> None:
+        """Call when a message is added, or its lease or delay begins or ends."""
+        if message.in_flight or message.delay:
+            self.remove(message)
+        elif message.order not in self._visible:
+            self._visible[message.order] = message
+            heapq.heappush(self._heap, message.order)
+
+    def remove(self, message: Message) -> None:
+        self._visible.pop(message.order, None)
+
+    def offer(self) -> Iterator[Message]:
+        """The caller must lease or remove each message that it draws."""
+        while self._visible:
+            if message := self._visible.get(heapq.heappop(self._heap)):
+                yield message
+
+
+class FifoBacklog:
+    """A group is blocked while any of its messages is in flight, and then resumes from its oldest."""
+
+    def __init__(self) -> None:
+        self._groups: dict[str | None, dict[int, Message]] = {}
+        self._in_flight: dict[str | None, set[int]] = {}
+        self._open: dict[str | None, None] = {}  # an ordered set
+
+    def __bool__(self) -> bool:
+        return bool(self._open)
+
+    def changed(self, message: Message) -> None:
+        group = message.draft.group
+        self._groups.setdefault(group, {})[message.order] = message
+        flying = self._in_flight.setdefault(group, set())
+        (flying.add if message.in_flight else flying.discard)(message.order)
+        self._review(group)
+
+    def remove(self, message: Message) -> None:
+        group = message.draft.group
+        del self._groups[group][message.order]
+        self._in_flight[group].discard(message.order)
+        self._review(group)
+
+    def offer(self) -> Iterator[Message]:
+        while self._open:
+            group = next(iter(self._open))
+            # Each one drawn blocks the group, but one receive may take several from it.
+            while message := next((it for it in self._groups.get(group, {}).values() if not it.in_flight), None):
+                if message.delay:
+                    break
+                yield message
+
+    def _review(self, group: str | None) -> None:
+        head = next(iter(self._groups[group].values()), None)
+        if head and not head.delay and not self._in_flight[group]:
+            self._open[group] = None
+        else:
+            self._open.pop(group, None)
+        if head is None:
+            del self._groups[group], self._in_flight[group]

@@ -1,0 +1,63 @@
+"""Who is calling, and how the driver steps in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from spotdrill.gateway.message import Draft
+from spotdrill.spec.faults import SqsError
+from spotdrill.spec.scenario import Point
+
+CallKind = Literal["receive", "delete", "visibility", "send", "other"]
+
+
+@dataclass(eq=False)
+class Caller:
+    """The owner of one endpoint: a task, or an outsider such as a producer."""
+
+    name: str
+    url: str = ""  # of its endpoint, as it sees it
+    port: int = 0  # on the engine's loopback
+    has_notice: bool = False
+    has_ended: bool = False
+    open_calls: int = 0
+    waiting_polls: int = 0
+    empty_polls: int = 0  # in a row
+    replied_at: float = 0.0  # in real time; 0 after an empty short poll, which may be followed by a long sleep
+    refusals: int = 0
+    polled: set[str] = field(default_factory=set)
+    recording: list[tuple[str, Draft]] | None = None  # if set, its sends are kept here and go no further
+
+
+@dataclass(slots=True)
+class Call:
+    caller: Caller
+    is_connected: Callable[[], bool]
+    loses_reply: bool = False
+    fails_an_entry: bool = False
+    expects_another: bool = True
+    on_replied: Callable[[bool], None] | None = None  # told whether the reply was written
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.caller.has_ended or not self.is_connected()
+
+
+class Hooks(Protocol):
+    async def called(self, call: Call) -> None:
+        """Before each call to an AWS service."""
+
+    async def reach(self, call: Call, point: Point, ids: tuple[str, ...], queue: str | None = None) -> bool:
+        """Returns when any hold is over. False means that the call must not take effect."""
+
+    def waited_in_vain(self, caller: Caller) -> None:
+        """A long poll ran its full length."""
+
+    def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
+        """The fault that this call suffers, if any."""
+
+    def write_error(self, caller: Caller) -> int | None:
+        """The status with which this result write fails, if it does."""
+
+    def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
+        """The jobs that a message with these ids stands for."""

@@ -1,0 +1,177 @@
+"""A scenario's gateway: an endpoint for each caller, and the routing of what arrives there."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from spotdrill.aws import Account, Api, ApiError, Json
+from spotdrill.clock import Clock
+from spotdrill.errors import TestbedError
+from spotdrill.gateway import sqs_errors
+from spotdrill.gateway.caller import Call, Caller, Hooks
+from spotdrill.gateway.endpoint import Endpoint
+from spotdrill.gateway.message import Draft
+from spotdrill.gateway.message_api import KINDS, MessageApi
+from spotdrill.gateway.mirror import Mirror
+from spotdrill.gateway.passthrough import Passthrough
+from spotdrill.gateway.queue import Context
+from spotdrill.gateway.queue_api import QueueApi
+from spotdrill.gateway.settings import attributes_of
+from spotdrill.gateway.upstream import Upstream
+from spotdrill.gateway.wire import Exchange, service_of
+from spotdrill.gateway.writes import Write, WriteWatch
+from spotdrill.history import events
+from spotdrill.history.ids import ids_in_payload
+from spotdrill.history.store import Recorder
+from spotdrill.spec.testbed import Testbed
+
+# Plain HTTP beside the AWS APIs: (caller, method, path, body) -> (status, a JSON value).
+Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]
+
+_KEPT_REFUSALS = 5
+# What a request with members of the wrong type raises on its way through an API.
+_MALFORMED = (msgspec.DecodeError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
+
+
+class Gateway:
+    def __init__(
+        self,
+        testbed: Testbed,
+        account: Account,
+        clock: Clock,
+        recorder: Recorder,
+        hooks: Hooks,
+        backend_url: Callable[[], Awaitable[str]],
+        on_failure: Callable[[Exception], None],
+    ) -> None:
+        self.upstream = Upstream(backend_url, account)
+        self.mirror = Mirror(self.upstream, self._admit_foreign)
+        self._context = Context(account, clock, recorder.record, self.mirror, testbed.assume)
+        self.queues = self._context.queues
+        self.queue_api = QueueApi(self._context, self.mirror.add_queue)
+        self._hooks = hooks
+        self._on_failure = on_failure
+        self._writes = WriteWatch(testbed, self._context, hooks)
+        self._message_api = MessageApi(self._context, hooks, self._writes)
+        self._passthrough = Passthrough(self.upstream, self.mirror, self._writes)
+        self._apis: dict[str, Api] = {}
+        self._routes: dict[str, Route] = {}
+        self._endpoints: dict[Caller, Endpoint] = {}
+        self._create_queues(testbed, account)
+
+    def serve(self, service: str, api: Api) -> None:
+        """Emulate a service, named as requests are signed for it, in place of the backend."""
+        self._apis[service] = api
+
+    def route(self, prefix: str, route: Route) -> None:
+        self._routes[prefix] = route
+
+    async def open(self, caller: Caller, port: int = 0, host: str = "127.0.0.1") -> Caller:
+        endpoint = self._endpoints[caller] = Endpoint(caller, self._answer, self._context.clock.nudge)
+        await endpoint.open(host, port)
+        return caller
+
+    def shut(self, caller: Caller) -> None:
+        if endpoint := self._endpoints.pop(caller, None):
+            endpoint.close()
+
+    async def close(self) -> None:
+        for caller in list(self._endpoints):
+            self.shut(caller)
+        for queue in self.queues.values():
+            queue.close()
+        await self.upstream.close()
+
+    def _create_queues(self, testbed: Testbed, account: Account) -> None:
+        for queue in testbed.queues.values():
+            self.queue_api.create(queue.sqs_name, attributes_of(queue, account))
+        results = self._writes.wanted.sqs if self._writes.wanted else None
+        implied = [queue.dead_letter_name for queue in testbed.queues.values()]
+        for name in (*implied, results if results and not testbed.find_queue(results) else None):
+            if name and name not in self.queues:
+                fifo = {"FifoQueue": "true", "ContentBasedDeduplication": "true"} if name.endswith(".fifo") else {}
+                self.queue_api.create(name, fifo | {"MessageRetentionPeriod": "1209600"})
+
+    def _admit_foreign(self, name: str, draft: Draft, message_id: str) -> None:
+        if queue := self.queues.get(name):
+            queue.send(draft, self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group), None, message_id)
+            queue.dispatch()
+
+    async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
+        exchange = Exchange("", request)
+        try:
+            for prefix, route in self._routes.items():
+                if request.path.startswith(prefix) and "Authorization" not in request.headers:
+                    call.expects_another = False
+                    status, value = route(call.caller, request.method, request.path, body)
+                    return web.json_response(value, status=status)
+            exchange.service = self._service_of(request, body)
+            await self._hooks.called(call)
+            return await self._answer_service(call, exchange, body)
+        except ApiError as error:
+            refusal = error
+        except _MALFORMED as error:
+            refusal = ApiError("SerializationException", f"The request is malformed: {error}")
+        except Exception as error:
+            self._on_failure(error)
+            refusal = ApiError("ServiceUnavailable", str(error) if isinstance(error, TestbedError) else "", 503)
+        if refusal.status < 500 and refusal.code != "RequestThrottled":
+            self._record_refusal(call.caller, exchange.action or request.path, f"{refusal.query_code}: {refusal}")
+        return exchange.error(refusal)
+
+    def _service_of(self, request: web.BaseRequest, body: bytes) -> str:
+        wanted = self._writes.wanted
+        if wanted and wanted.http and f"{request.path}/".startswith(f"/{wanted.target}/"):
+            return "http"
+        if service := service_of(request, body):
+            return service
+        raise ApiError("UnknownOperationException", "This is not an AWS call, or a path that spotdrill serves.", 404)
+
+    async def _answer_service(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
+        service, request = exchange.service, exchange.request
+        if service == "sqs":
+            params = exchange.parse(body)
+            return exchange.reply(await self._answer_sqs(call, exchange.action, params))
+        if service == "http":
+            return await self._answer_results(call, request, body)
+        if service in self._apis:
+            params = exchange.parse(body)
+            result = self._apis[service](exchange.action, params)
+            return exchange.reply(await result if inspect.isawaitable(result) else result)
+        reply = await self._passthrough.forward(call, service, request, body)
+        if reply.status >= 400:
+            action = request.headers.get("X-Amz-Target", service).rpartition(".")[2]
+            self._record_refusal(call.caller, action, reply.body.decode(errors="replace"))
+        return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
+
+    async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
+        kind = KINDS.get(action.removesuffix("Batch"), "other")
+        if fault := self._hooks.sqs_error(call.caller, kind, action.endswith("Batch")):
+            if fault.kind in ("throttle", "500"):
+                raise sqs_errors.throttled() if fault.kind == "throttle" else sqs_errors.internal()
+            if fault.kind == "delay":
+                await self._context.clock.sleep(fault.delay)
+            call.loses_reply = fault.kind == "reply-lost"
+            call.fails_an_entry = fault.kind == "partial-batch"
+        if kind != "other":
+            return await self._message_api.handle(call, action, self.queue_api.find(params), params)
+        if action not in self.queue_api.actions:
+            raise ApiError("InvalidAction", f"spotdrill does not emulate the SQS action {action}.")
+        return self.queue_api.actions[action](call.caller, params) or {}
+
+    async def _answer_results(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
+        async def accept() -> web.Response:
+            return web.json_response({})
+
+        assert self._writes.wanted
+        write = Write("http", self._writes.wanted.target, f"{request.path_qs}\n{body.decode(errors='replace')}")
+        writes = [write] if request.method in ("POST", "PUT", "PATCH") else []
+        return await self._writes.watched(call, writes, accept, lambda _: True)
+
+    def _record_refusal(self, caller: Caller, action: str, error: str) -> None:
+        caller.refusals += 1
+        if caller.refusals <= _KEPT_REFUSALS:
+            self._context.record(events.Refused(self._context.clock.now(), caller.name, action[:100], error[:300]))

@@ -1,0 +1,79 @@
+"""Writes that hold ids: the `writing` and `written` points, and the evidence that `done.writes` asks for."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from spotdrill.aws import ApiError
+from spotdrill.gateway.caller import Call, Hooks
+from spotdrill.gateway.queue import Context
+from spotdrill.history import events
+from spotdrill.history.ids import ids_in_payload
+from spotdrill.spec.testbed import Testbed
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    service: str
+    target: str  # the table, bucket, queue, topic or path
+    text: str
+
+
+class WriteWatch:
+    def __init__(self, testbed: Testbed, context: Context, hooks: Hooks) -> None:
+        self.wanted = testbed.done.writes if testbed.done else None
+        self._jobs_queue = testbed.jobs_queue.sqs_name if testbed.jobs_queue else None
+        self._context = context
+        self._hooks = hooks
+
+    def watches_queue(self, call: Call, name: str) -> bool:
+        """A copy sent to the jobs' own queue is a retry, not a result."""
+        return name != self._jobs_queue and call.caller.recording is None
+
+    def is_result_store(self, service: str, target: str) -> bool:
+        return self.wanted is not None and (service, target.removesuffix(".fifo")) == (
+            self.wanted.service,
+            self.wanted.target.removesuffix(".fifo"),
+        )
+
+    async def watched(
+        self, call: Call, writes: Sequence[Write], apply: Callable[[], Awaitable[R]], succeeded: Callable[[R], bool]
+    ) -> R:
+        """Apply one call's writes. Under `done.writes` only results are points; otherwise any write with an id is."""
+        found = [(write, ids) for write in writes if (ids := ids_in_payload(write.text))]
+        if not found or call.caller.recording is not None:
+            return await apply()
+        points = tuple(id for write, ids in found if self.wanted is None or self._is_result(write) for id in ids)
+        if points and not await self._hooks.reach(call, "writing", points):
+            self._record(call, found, "dropped")
+            raise ApiError("InternalFailure", "The write was cut off.", 500)
+        if points and (status := self._hooks.write_error(call.caller)):
+            self._record(call, found, "failed")
+            code = "InternalFailure" if status == 500 else "AccessDeniedException"
+            raise ApiError(code, "spotdrill made this write fail.", status)
+        reply = await apply()
+        self._record(call, found, "applied" if succeeded(reply) else "rejected")
+        if points and succeeded(reply):
+            await self._hooks.reach(call, "written", points)
+        return reply
+
+    def _is_result(self, write: Write) -> bool:
+        if self.wanted is None or not self.is_result_store(write.service, write.target):
+            return False
+        return self.wanted.match is None or re.search(self.wanted.match, write.text) is not None
+
+    def _record(
+        self,
+        call: Call,
+        found: list[tuple[Write, tuple[str, ...]]],
+        outcome: Literal["applied", "rejected", "failed", "dropped"],
+    ) -> None:
+        now, task = self._context.clock.now(), call.caller.name
+        for write, ids in found:
+            self._context.record(events.Wrote(now, task, write.service, write.target, ids, outcome))
+            if outcome == "applied" and self._is_result(write):
+                for id in ids:
+                    self._context.record(events.Evidence(now, id, task))

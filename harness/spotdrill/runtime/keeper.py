@@ -1,0 +1,174 @@
+"""Starts process trees for the harness, and ends them when the harness goes, however it goes.
+
+It runs as a program of its own, with the standard library alone. For each tree it forks a shepherd, which makes a
+PID namespace, forks the command as PID 1, and reports on a socket. The socket closing is the order to kill.
+"""
+
+import ctypes
+import json
+import os
+import select
+import signal
+import socket
+import sys
+from typing import Any, NoReturn
+
+CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWPID = 0x20000, 0x10000000, 0x20000000
+MS_REC, MS_SLAVE, MS_NOSUID_NODEV_NOEXEC = 0x4000, 0x80000, 0xE
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+IS_LINUX = sys.platform.startswith("linux")
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    control.set_inheritable(False)
+    can_isolate = sys.argv[2] == "isolate" and IS_LINUX and _namespaces_work()
+    control.send(b"1" if can_isolate else b"0")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while fds := socket.recv_fds(control, 1, 3)[1]:
+        if os.fork() == 0:
+            control.close()
+            _shepherd(fds, can_isolate)
+        for fd in fds:
+            os.close(fd)
+
+
+def _namespaces_work() -> bool:
+    if (pid := os.fork()) == 0:
+        try:
+            _unshare()
+            os._exit(0)
+        except OSError:
+            os._exit(1)
+    return os.waitpid(pid, 0)[1] == 0
+
+
+def _unshare() -> None:
+    if libc.unshare(CLONE_NEWPID | CLONE_NEWNS) != 0:
+        # Without privilege, a user namespace grants it. The worker keeps its own user id there.
+        uid, gid = os.getuid(), os.getgid()
+        if libc.unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS) != 0:
+            raise OSError(ctypes.get_errno(), "unshare")
+        for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), ("gid_map", f"{gid} {gid} 1")):
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
+    # Or the task's /proc would be mounted over the machine's.
+    if libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None) != 0:
+        raise OSError(ctypes.get_errno(), "mount")
+
+
+def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
+    try:
+        for fd in fds:
+            os.set_inheritable(fd, False)
+        line = socket.socket(fileno=fds[0])
+        request = json.loads(line.makefile("rb").readline())
+        isolated = can_isolate and request["isolate"]
+        if isolated:
+            _unshare()
+        elif IS_LINUX:
+            libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        failure, report_failure = os.pipe()
+        if (pid := os.fork()) == 0:
+            _become(request, fds[1], fds[2], isolated, report_failure)
+        for fd in (report_failure, fds[1], fds[2]):
+            os.close(fd)
+        _report(line, {"pid": pid, "error": os.read(failure, 4096).decode()})
+        code = _wait(pid, line, woken)
+        if not isolated:
+            _kill_survivors(pid)
+        _report(line, {"code": code})
+    finally:
+        os._exit(0)
+
+
+def _report(line: socket.socket, news: dict[str, Any]) -> None:
+    try:  # noqa: SIM105 (contextlib is slow to import)
+        line.sendall(json.dumps(news).encode() + b"\n")
+    except OSError:
+        pass  # the harness has gone, and the tree must still be ended
+
+
+def _wait(pid: int, line: socket.socket, woken: int) -> int:
+    while True:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == pid:
+            return _exit_code(status)
+        if ended:
+            continue
+        if line.fileno() in select.select([line.fileno(), woken], [], [])[0]:
+            os.kill(pid, signal.SIGKILL)
+            return _exit_code(os.waitpid(pid, 0)[1])
+        os.read(woken, 4096)
+
+
+def _exit_code(status: int) -> int:
+    code = os.waitstatus_to_exitcode(status)
+    return 128 - code if code < 0 else code
+
+
+def _kill_survivors(group: int) -> None:
+    """With no namespace to do it: the group, then each detached process as it falls to this subreaper."""
+    try:  # noqa: SIM105
+        os.killpg(group, signal.SIGKILL)
+    except OSError:
+        pass
+    try:
+        while True:
+            with open(f"/proc/self/task/{os.getpid()}/children") as file:
+                for child in file.read().split():
+                    os.kill(int(child), signal.SIGKILL)
+            os.waitpid(-1, 0)
+    except OSError:
+        pass  # no child is left, or there is no /proc
+
+
+def _become(request: dict[str, Any], stdout: int, stderr: int, isolated: bool, report_failure: int) -> NoReturn:
+    try:
+        signal.set_wakeup_fd(-1)
+        # A shell or nohup above the harness may have left signals ignored, and a task would inherit that.
+        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        os.setsid()
+        if IS_LINUX:
+            libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        if isolated:
+            libc.mount(b"proc", b"/proc", b"proc", MS_NOSUID_NODEV_NOEXEC, None)  # refused in some containers
+        os.dup2(stdout, 1)
+        os.dup2(stderr, 2)
+        os.chdir(request["cwd"])
+        if request["init"]:
+            _fork_under_init(report_failure)
+        os.execvpe(request["command"][0], request["command"], request["env"])
+    except (OSError, ValueError) as error:
+        os.write(report_failure, str(getattr(error, "strerror", error)).encode())
+    finally:
+        os._exit(127)
+
+
+def _fork_under_init(report_failure: int) -> None:
+    """Returns in the child. The parent does as `docker run --init`: it passes signals on and reaps."""
+    everything = signal.valid_signals()
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # or macOS discards it
+    signal.pthread_sigmask(signal.SIG_BLOCK, everything)
+    if (child := os.fork()) == 0:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        return
+    os.close(report_failure)
+    while True:
+        if (number := signal.sigwait(everything)) != signal.SIGCHLD:
+            os.kill(child, number)
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                os._exit(_exit_code(ended[1]))
+
+
+if __name__ == "__main__":
+    main()

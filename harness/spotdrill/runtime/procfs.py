@@ -1,0 +1,92 @@
+"""What Linux's /proc shows of a tree of processes. Where there is no /proc, it shows nothing."""
+
+import asyncio
+import os
+import time
+from collections.abc import Iterator
+
+from spotdrill.history.events import Process
+
+_MAX_PROCESSES = 200
+_SAMPLE_SECONDS = 0.01
+_QUIET_SAMPLES = 3
+_BLIND_WAIT_SECONDS = 0.2
+
+
+def pids(root: int, depth: int = 0) -> Iterator[tuple[int, int]]:
+    """Each process with its depth, parents first."""
+    if threads := _threads(root):
+        yield root, depth
+    for thread in threads:
+        for child in _read(f"{thread}/children").split():
+            if depth < _MAX_PROCESSES:
+                yield from pids(int(child), depth + 1)
+
+
+def process_tree(root: int, signal_number: int, gateway_port: int) -> tuple[Process, ...]:
+    sockets = _sockets_to(root, gateway_port)
+    return tuple(
+        Process(_read(f"/proc/{pid}/comm").strip(), depth, handles(pid, signal_number), _holds_any(pid, sockets))
+        for (pid, depth), _ in zip(pids(root), range(_MAX_PROCESSES), strict=False)
+    )
+
+
+def handles(pid: int, signal_number: int) -> bool | None:
+    """False only on proof that the signal will have its default effect, which for PID 1 is none."""
+    threads, is_certain = _threads(pid), True
+    for thread in threads:
+        # A thread inside sigwait shows the signal as unblocked, so where it sleeps is read on both sides.
+        before = _read(f"{thread}/wchan")
+        status = dict(line.split(":\t", 1) for line in _read(f"{thread}/status").splitlines() if ":\t" in line)
+        sleeps_in = before + _read(f"{thread}/wchan")
+        masks = (int(status.get(name, "0"), 16) for name in ("SigCgt", "SigBlk"))
+        if any(mask >> (signal_number - 1) & 1 for mask in masks) or "sigtimedwait" in sleeps_in:
+            return True
+        if not status or (status["State"].startswith("S") and not sleeps_in.strip("0")):
+            is_certain = False
+    return False if threads and is_certain else None
+
+
+def is_busy(root: int) -> bool:
+    """Whether any thread wants the CPU, whether or not a loaded machine is giving it any."""
+    states = (_read(f"{thread}/stat").rpartition(") ")[2][:1] for pid, _ in pids(root) for thread in _threads(pid))
+    return any(state in ("R", "D") for state in states)
+
+
+async def settle(root: int, limit: float) -> None:
+    if not os.path.isdir("/proc/self/task"):
+        await asyncio.sleep(min(limit, _BLIND_WAIT_SECONDS))
+        return
+    deadline, quiet = time.monotonic() + limit, 0
+    while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
+        await asyncio.sleep(_SAMPLE_SECONDS)
+        quiet = 0 if is_busy(root) else quiet + 1
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return [f"/proc/{pid}/task/{thread}" for thread in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
+
+
+def _sockets_to(pid: int, port: int) -> set[str]:
+    tables = _read(f"/proc/{pid}/net/tcp") + _read(f"/proc/{pid}/net/tcp6")
+    rows = (line.split() for line in tables.splitlines() if f":{port:04X} " in line)
+    return {f"socket:[{row[9]}]" for row in rows if row[2].endswith(f":{port:04X}")}
+
+
+def _holds_any(pid: int, sockets: set[str]) -> bool:
+    try:
+        return any(os.readlink(fd.path) in sockets for fd in list(os.scandir(f"/proc/{pid}/fd")) if fd.is_symlink())
+    except OSError:
+        return False
+
+
+def _read(path: str) -> str:
+    """Empty for a process that has ended meanwhile."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall().decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,9 @@
+# expect: stranded
+# cause: exit-before-drain
+# scenarios: interrupt-working
+worker:
+  command: ${python} exit_before_drain.py
+  stop_timeout: 115s
+queue: {visibility_timeout: 90s, max_receive_count: 5}
+jobs: {max_duration: 5s}
+done: {log: '^stored '}

@@ -1,0 +1,9 @@
+# expect: killed
+# cause: no-handler
+# scenarios: interrupt-working
+worker:
+  command: ${python} no_handler.py
+  stop_timeout: 115s
+queue: {visibility_timeout: 90s, max_receive_count: 5}
+jobs: {max_duration: 5s}
+done: {log: '^stored '}
