@@ -4,12 +4,19 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: chaos test bench lock clean
+.PHONY: chaos chaos-docker chaos-local test bench lock clean
 
+# In containers on LocalStack where that is possible. Otherwise the check says why not.
 chaos: $(READY)
-	$(BIN)/spotdrill run -f workers/probe/spotdrill.yaml --out spotdrill-out/probe
+	@if $(BIN)/python -m spotdrill.containers workers/probe workers/faulty; then way=docker; else way=local; fi; \
+	$(MAKE) --no-print-directory chaos-$$way
+
+chaos-docker: RUNTIME := docker
+chaos-local: RUNTIME := process
+chaos-docker chaos-local: $(READY)
+	$(BIN)/spotdrill run -f workers/probe/spotdrill.yaml --runtime $(RUNTIME) --out spotdrill-out/probe
 	@echo; echo "Now a worker with a bug, which spotdrill must catch:"
-	$(BIN)/spotdrill run kill-deleted -f workers/faulty/delete-before-work.yaml --out spotdrill-out/faulty; test $$? -eq 1
+	$(BIN)/spotdrill run kill-deleted -f workers/faulty/delete-before-work.yaml --runtime $(RUNTIME) --out spotdrill-out/faulty; test $$? -eq 1
 
 test: $(READY)
 	$(BIN)/tox

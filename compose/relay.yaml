@@ -12,3 +12,5 @@ services:
 networks:
   tasks:
     internal: true
+    driver_opts:
+      com.docker.network.bridge.inhibit_ipv4: "true" # the host takes no address here, so there is no router

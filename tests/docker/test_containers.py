@@ -1,5 +1,10 @@
 """What only the Docker runtime has: images, limits, volumes and the network."""
 
+import ipaddress
+import socket
+import sys
+
+import psutil
 import pytest
 
 from spotdrill.errors import TestbedError
@@ -86,11 +91,16 @@ async def test_platform_of_the_engine_needs_no_pull(tmp_path, client, base_image
 @pytest.mark.parametrize(("setting", "has_way_out"), [({}, False), ({"network": "open"}, True)])
 @in_loop
 async def test_network_is_closed_unless_opened(tmp_path, client, setting, has_way_out):
-    """Nothing is sent: the network's own flag says whether Docker lets traffic out."""
+    """A way out needs a router, which would be the host. Nothing is sent: the host's own addresses tell."""
     async with launched(tmp_path, {"command": ["sh", "-c", "echo $(hostname).; sleep 99"]}, **setting) as task:
         await task.says(".")
-        (network,) = client.containers.get(task.output.split(".")[0]).attrs["NetworkSettings"]["Networks"]
-        assert client.networks.get(network).attrs["Internal"] is not has_way_out
+        (name,) = client.containers.get(task.output.split(".")[0]).attrs["NetworkSettings"]["Networks"]
+        network = client.networks.get(name).attrs
+        subnet = ipaddress.ip_network(network["IPAM"]["Config"][0]["Subnet"])
+        ours = (it.address for card in psutil.net_if_addrs().values() for it in card if it.family == socket.AF_INET)
+        assert network["Internal"] is not has_way_out
+        if sys.platform == "linux":
+            assert any(ipaddress.ip_address(address) in subnet for address in ours) is has_way_out
 
 
 @in_loop

@@ -1,6 +1,6 @@
-"""`python -m spotdrill.containers FOLDER`: can the worker in FOLDER run in containers here? If not, one line says why.
+"""`python -m spotdrill.containers FOLDER...`: can the workers in these folders run in containers here?
 
-`make chaos` asks this to choose its way.
+`make chaos` asks this to choose its way. If they cannot, one line says why.
 """
 
 import asyncio
@@ -14,17 +14,18 @@ from spotdrill.errors import TestbedError
 from spotdrill.spec.docker import Build
 
 
-async def _get_images(folder: Path) -> None:
+async def _get_images(folders: list[str]) -> None:
     async with open_engine() as engine:
         await need_compose()
         for setting in images.DEFAULT_IMAGES:
             await images.own_image(engine, setting)
-        await images.build(engine, Build(), folder)
+        for folder in folders:
+            await images.build(engine, Build(), Path(folder))
 
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_get_images(Path(sys.argv[1])))
+        asyncio.run(_get_images(sys.argv[1:]))
     except TestbedError as error:
         first, *rest = str(error).splitlines()
         sys.exit(" ".join(["Running without containers.", first, *rest[-1:]]))

@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 import docker
 from docker.errors import APIError, DockerException
 
-from spotdrill.containers.leftovers import RUN_LABEL, Owner, remove_dead_runs, remove_labelled
+from spotdrill.containers.leftovers import Owner, remove_dead_runs, remove_run
 from spotdrill.errors import TestbedError
 
 P = ParamSpec("P")
@@ -59,7 +59,7 @@ class Engine:
 
     def _clean_up(self) -> None:
         concurrent.futures.wait(self._calls.copy())
-        remove_labelled(self.api, f"{RUN_LABEL}={self.owner.id}")
+        remove_run(self.api, self.owner.id, self.owner.folder)
         self.owner.release()
         self.client.close()
         self._threads.shutdown(wait=False)

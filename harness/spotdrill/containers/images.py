@@ -14,6 +14,7 @@ from docker.errors import NotFound
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.spec.docker import Build
+from spotdrill.spec.variables import expand
 
 # The Compose files state the same defaults.
 DEFAULT_IMAGES = {
@@ -59,7 +60,7 @@ async def build(engine: Engine, settings: Build, folder: Path, platform: str | N
         *_option("--platform", platform),
         *_option("--target", settings.target),
         *_option("--network", os.environ.get("SPOTDRILL_BUILD_NETWORK")),
-        *(f"--build-arg={key}={value}" for key, value in (base_images | settings.args).items()),
+        *(f"--build-arg={key}={expand(value, {})}" for key, value in (base_images | settings.args).items()),
         str(context),
     )
     if code:

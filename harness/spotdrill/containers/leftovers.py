@@ -35,7 +35,6 @@ class Owner:
         self.labels = {RUN_LABEL: self.id, LOCK_LABEL: self._lock.name}
 
     def release(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.close()
 
 
@@ -62,9 +61,16 @@ def remove_container(api: APIClient, container: str) -> None:
 def remove_dead_runs(api: APIClient) -> None:
     for run, lock in _runs(api).items():
         if _is_dead(run, lock):
-            remove_labelled(api, f"{RUN_LABEL}={run}")
-            if run not in _runs(api):  # otherwise the lock stays, so that the next run tries again
-                shutil.rmtree(lock.parent, ignore_errors=True)
+            remove_run(api, run, lock.parent)
+
+
+def remove_run(api: APIClient, run: str, folder: Path) -> None:
+    """Twice if need be, since a Compose that was interrupted may have had a request under way."""
+    for _ in range(2):
+        remove_labelled(api, f"{RUN_LABEL}={run}")
+        if run not in _runs(api):  # otherwise its lock stays, so that the next run tries again
+            shutil.rmtree(folder, ignore_errors=True)
+            return
 
 
 def _runs(api: APIClient) -> dict[str, Path]:

@@ -93,9 +93,9 @@ class Relay:
         """Returns what went wrong, if anything."""
         if self.has_ended:
             return _ENDED.decode()
-        answer = self._answers[ticket] = asyncio.get_running_loop().create_future()
+        self._answers[ticket] = asyncio.get_running_loop().create_future()
         self._send(kind, ticket, json.dumps(arguments).encode())
-        return (await answer).decode()
+        return (await self._answers[ticket]).decode()
 
     async def _answer(self, kind: int, ticket: int, host: str, port: int, target: int = 0) -> None:
         try:

@@ -3,12 +3,13 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
 from spotdrill.driver.options import Options
+from spotdrill.errors import SpecError
 from spotdrill.runtime.contract import Runtime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
@@ -29,5 +30,54 @@ class Stage:
 
 @asynccontextmanager
 async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[Stage]:
-    with EmbeddedBackend() as backend, Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")) as spawner:
-        yield Stage(ProcessRuntime(spawner), backend)
+    """Neither part is waited for, so they start side by side. Docker's libraries load only where they are needed."""
+    in_containers = _runs_in_containers(options, plans)
+    backend_name = options.backend if options.backend is not None else "localstack" if in_containers else "embedded"
+    backend: Backend
+    runtime: Runtime
+    async with AsyncExitStack() as stack:
+        if backend_name == "embedded":
+            backend = stack.enter_context(EmbeddedBackend())
+        elif backend_name != "localstack":
+            from spotdrill.backend.url import UrlBackend
+
+            backend = UrlBackend(backend_name)
+        if in_containers or backend_name == "localstack":
+            from spotdrill.containers.engine import open_engine
+
+            engine = await stack.enter_async_context(open_engine())
+        if backend_name == "localstack":
+            from spotdrill.backend.localstack import LocalStack
+
+            backend = LocalStack(engine)
+        if in_containers:
+            from spotdrill.runtime.docker.runtime import DockerRuntime
+
+            runtime = DockerRuntime(engine)
+        else:
+            runtime = ProcessRuntime(
+                stack.enter_context(Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")))
+            )
+        yield Stage(runtime, backend)
+
+
+def _runs_in_containers(options: Options, plans: Sequence[Plan]) -> bool:
+    """Raises SpecError rather than leave out a part of the testbed that only containers can give."""
+    services = [(name, service) for plan in plans for name, service in plan.testbed.services.items()]
+    if options.runtime == "docker" or (options.runtime is None and any(it.needs_docker for _, it in services)):
+        return True
+    obstacles = [
+        *(f"{name} has no `command`" for name, it in services if it.command is None),
+        *(f"{name} has `{key}`" for name, it in services for key in ("sidecars", "entry_point") if getattr(it, key)),
+        *("the services of `compose` can be reached only from containers" for plan in plans if plan.testbed.compose),
+        *(
+            f"{plan.name} deploys an image"
+            for plan in plans
+            for step in plan.scenario.steps
+            if step.do.deploy and step.do.deploy.image
+        ),
+    ]
+    if obstacles:
+        remedy = "Leave out --runtime process" if options.runtime else "Give the worker an `image` or a `build`"
+        raise SpecError(f"The process runtime cannot run this testbed: {obstacles[0]}. {remedy}.")
+    return False

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from spotdrill.spec.values import Model, Text
+from spotdrill.spec.variables import references
 
 # `closed` gives tasks no route out, so an SDK that ignores the endpoint cannot reach AWS.
 Network = Literal["closed", "open"]
@@ -17,6 +18,14 @@ def _is_platform(platform: str) -> str:
     return platform
 
 
+def _known_before_the_run(text: str) -> str:
+    for name in references(text):
+        if not name.startswith("env."):
+            raise ValueError(f"uses ${{{name}}}, but only ${{env.NAME}} is known before the testbed starts. Remove it")
+    return text
+
+
+EarlyText = Annotated[Text, AfterValidator(_known_before_the_run)]
 Platform = Annotated[Text, AfterValidator(_is_platform)]
 
 
@@ -24,7 +33,7 @@ class Build(Model):
     context: Text = "."
     dockerfile: Text = "Dockerfile"  # from the context, as in Compose
     target: Text | None = None
-    args: dict[str, Text] = Field(default_factory=dict)
+    args: dict[str, EarlyText] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -35,7 +44,7 @@ class Build(Model):
 class Volume(Model):
     """A path of this machine, or a name for an empty volume that the containers of one task share."""
 
-    source: Text
+    source: EarlyText
     target: Text
     read_only: bool = False
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from spotdrill.spec.docker import Build, Platform, Volume
+from spotdrill.spec.docker import Build, EarlyText, Platform, Volume
 from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import Command, Duration, FieldError, Model, Name, Text, between
 
@@ -26,7 +26,7 @@ def _as_conditions(value: Any) -> Any:
 
 class Container(Model):
     command: Command | None = None  # with an image, in place of its CMD
-    image: Text | None = None
+    image: EarlyText | None = None
     build: Build | None = None
     entry_point: Command | None = None
     env: Environment = Field(default_factory=dict)

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 from spotdrill.containers import images
 from spotdrill.containers.compose import ComposeModel
 from spotdrill.containers.engine import Engine
+from spotdrill.runtime.docker.definition import with_default_build
 from spotdrill.runtime.docker.dependencies import private_model
 from spotdrill.spec.docker import Dependencies
 from spotdrill.spec.plan import Plan
+from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container
 
 T = TypeVar("T")
@@ -22,7 +24,7 @@ class Catalogue:
         self._entries: dict[object, asyncio.Task[Any]] = {}
 
     async def prepare(self, plan: Plan) -> None:
-        """Ahead of time, so that a missing image is reported once and a build eats no task's `start_timeout`."""
+        """Ahead of time, so that no pull or build runs on the scenario's clock."""
         testbed, folder = plan.testbed, Path(plan.testbed.folder)
         wanted: list[Coroutine[Any, Any, Any]] = [
             self.image(container, folder, service.platform)
@@ -38,7 +40,7 @@ class Catalogue:
         await asyncio.gather(*wanted)
 
     async def image(self, spec: Container, folder: Path, platform: str | None) -> images.Image:
-        name, build = spec.image, spec.build
+        name, build = spec.image and expand(spec.image, {}), with_default_build(spec, folder).build
         if name is not None:
             return await self._once((name, platform), lambda: images.fetch(self._engine, name, platform))
         if build is not None:

@@ -43,7 +43,9 @@ class TaskContainer:
         await self._unless_ended(self._api.pause)
 
     async def unpause(self) -> None:
-        await self._unless_ended(self._api.unpause)
+        details = await self._unless_ended(self._api.inspect_container)
+        if details and details["State"]["Paused"]:
+            await self._unless_ended(self._api.unpause)
 
     async def becomes_healthy(self) -> bool:
         """False if it exits first."""
@@ -54,12 +56,12 @@ class TaskContainer:
             await asyncio.sleep(_HEALTH_SECONDS)
         return False
 
-    async def top(self, columns: str) -> list[list[str]]:
-        """Empty where the engine's `ps` lacks those columns."""
+    async def top(self, columns: str) -> list[list[str]] | None:
+        """None where the engine's `ps` lacks those columns."""
         try:
             listing = await self._unless_ended(self._api.top, f"-eo {columns}")
         except TestbedError:
-            return []
+            return None
         return (listing and listing["Processes"]) or []
 
     async def _unless_ended(self, method: Callable[..., Any], *arguments: str) -> Any:

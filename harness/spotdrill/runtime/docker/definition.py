@@ -9,11 +9,19 @@ from docker.types import Healthcheck, LogConfig, Mount
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import Image
 from spotdrill.errors import TestbedError
-from spotdrill.spec.docker import Volume
+from spotdrill.spec.docker import Build, Volume
+from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container, Worker
 
 _NANO = 10**9
 _MOUNTED_FOLDER = "/testbed"
+
+
+def with_default_build(spec: Container, folder: Path) -> Container:
+    """A bare `command` runs in the image of the Dockerfile beside the testbed file, if there is one."""
+    if spec.has_image or not (folder / "Dockerfile").is_file():
+        return spec
+    return spec.model_copy(update={"build": Build()})
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +45,7 @@ class Definitions:
     def like(self, spec: Container, image: Image, network: str, task: str, **host_settings: Any) -> dict[str, Any]:
         """A container that sees the same files. `task` names the volumes that its containers share."""
         mounts = [self._mount(volume, task) for volume in spec.volumes]
-        if spec.has_image:
+        if with_default_build(spec, self.folder).has_image:
             return self.bare(image, network, mounts=mounts, **host_settings)
         mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))
         working_dir = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
@@ -54,6 +62,7 @@ class Definitions:
         return settings
 
     def _mount(self, volume: Volume, task: str) -> Mount:
+        volume = volume.model_copy(update={"source": expand(volume.source, {})})
         if not volume.is_path:
             return Mount(volume.target, f"{task}-{volume.source}", read_only=volume.read_only, labels=self.labels)
         source = (self.folder / Path(volume.source).expanduser()).resolve()

@@ -1,5 +1,6 @@
 """Compose's `ecs` service, where tasks find their metadata and the gateway."""
 
+import asyncio
 import contextlib
 import os
 import socket
@@ -14,6 +15,8 @@ from spotdrill.errors import TestbedError
 
 # Set by compose/compose.yaml, where this process is the `ecs` service itself.
 INSIDE_COMPOSE = "SPOTDRILL_TASKS_NETWORK"
+# As in the Compose files. `internal` rests on the engine's firewall rules; with this there is no router to begin with.
+_NO_ROUTER = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 _CUT_OFF = "Tasks are cut off from the gateway: the relay in the ecs service ended"
 
 
@@ -65,7 +68,8 @@ class EcsService:
 
     async def add_network(self, name: str, closed: bool) -> Network:
         api, labels = self._engine.api, self._engine.owner.labels
-        await self._engine.call(api.create_network, name, internal=closed, labels=labels)
+        options = _NO_ROUTER if closed else None
+        await self._engine.call(api.create_network, name, internal=closed, options=options, labels=labels)
         await self._engine.call(api.connect_container_to_network, self._container, name)
         return await _place(self._engine, self._container, name)
 

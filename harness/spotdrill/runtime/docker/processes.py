@@ -22,21 +22,33 @@ async def process_tree(container: TaskContainer, gateway_port: int) -> tuple[Pro
     if is_visible(container):
         tree = procfs.process_tree(container.pid, number or signal.SIGTERM, gateway_port)
     else:
-        tree = tuple(_listed_tree(await container.top("pid,ppid,caught,blocked,comm"), container.pid, number))
+        tree = tuple(_listed_tree(await container.top("pid,ppid,caught,blocked,comm") or [], container.pid, number))
     if number in (None, signal.SIGKILL):
         tree = tuple(replace(it, handles_signal=None) for it in tree)
     return (Process("init", 0, True), *tree[1:]) if container.has_init and tree else tree
 
 
 async def settle(container: TaskContainer, limit: float) -> None:
+    deadline = time.monotonic() + limit
     if is_visible(container):
         await procfs.settle(container.pid, limit)
-        return
-    deadline, quiet = time.monotonic() + limit, 0
+        is_alive = is_visible(container)
+    else:
+        is_alive = await _settle_listed(container, deadline)
+    if not is_alive:  # the engine reports an exit a good while after the process has gone
+        await asyncio.wait([container.exited], timeout=deadline - time.monotonic())
+
+
+async def _settle_listed(container: TaskContainer, deadline: float) -> bool:
+    """Returns whether it still has processes."""
+    quiet = 0
     while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
-        is_busy = any(state[0] in "RD" for _, state in await container.top("pid,stat"))
-        quiet = 0 if is_busy else quiet + 1
+        rows = await container.top("pid,stat")
+        if rows == []:
+            return False
+        quiet = 0 if any(state[0] in "RD" for _, state in rows or ()) else quiet + 1
+    return True
 
 
 def is_visible(container: TaskContainer) -> bool:

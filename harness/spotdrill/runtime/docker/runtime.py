@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -31,14 +31,11 @@ class DockerRuntime:
         self._numbers = itertools.count(1)
         self._private_networks = asyncio.Semaphore(_MAX_PRIVATE_NETWORKS)
 
-    async def prepare(self, plans: Iterable[Plan]) -> None:
-        """Raises TestbedError if an image cannot be had."""
-        await asyncio.gather(self._ecs, *(self._catalogue.prepare(plan) for plan in plans))
-
     @asynccontextmanager
     async def host(self, plan: Plan) -> AsyncIterator[DockerHost]:
         engine, testbed, number = self._engine, plan.testbed, next(self._numbers)
         name = f"spotdrill-{engine.owner.id}-{number}"
+        await self._catalogue.prepare(plan)
         ecs, cores = await asyncio.shield(self._ecs), (await asyncio.shield(self._info))["NCPU"]
         async with AsyncExitStack() as stack:
             network = ecs.network

@@ -28,6 +28,7 @@ class DockerTask:
         self._containers: dict[str, TaskContainer] = {}
         self._ended_by: str | None = None
         self._is_stopping = False
+        self._first_signals: list[asyncio.Task[None]] = []
         self._thawed = asyncio.Event()
         self._thawed.set()
 
@@ -59,8 +60,9 @@ class DockerTask:
             return
         self._is_stopping = True
         stops = {name: self._engine.start(self._stop_in_turn(name)) for name in self._running}
+        self._first_signals = [stop for name, stop in stops.items() if not self._dependents(name)]
         if self._thawed.is_set():
-            await asyncio.gather(*(stop for name, stop in stops.items() if not self._dependents(name)))
+            await asyncio.gather(*self._first_signals)
 
     async def kill(self) -> None:
         running = self._running
@@ -74,8 +76,9 @@ class DockerTask:
 
     async def thaw(self) -> None:
         if not self._thawed.is_set():
-            await asyncio.gather(*(it.unpause() for it in self._running.values()))
             self._thawed.set()
+            await asyncio.gather(*self._first_signals)  # so that a pending signal comes before any more work
+            await asyncio.gather(*(it.unpause() for it in self._running.values()))
 
     async def settle(self, limit: float) -> None:
         await asyncio.gather(*(processes.settle(it, limit) for it in self._running.values()))

@@ -1,0 +1,1 @@
+"""The standing testbed: one drill that stays up, with faults given by hand."""

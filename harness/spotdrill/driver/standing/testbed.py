@@ -1,0 +1,153 @@
+"""Keeps a drill up, answers `fault` and `status`, and lets it settle when told to stop."""
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from spotdrill.aws import Json
+from spotdrill.checks.timeline import narrate
+from spotdrill.driver.background import first_of
+from spotdrill.driver.drill import Drill
+from spotdrill.driver.environment import Environment
+from spotdrill.driver.faults import Missed
+from spotdrill.driver.options import Options
+from spotdrill.driver.stage import open_stage
+from spotdrill.driver.standing import control
+from spotdrill.driver.standing.snapshot import snapshot
+from spotdrill.driver.suite import on_stop_signal
+from spotdrill.errors import SpecError, TestbedError
+from spotdrill.gateway.caller import Caller
+from spotdrill.history import events
+from spotdrill.history.event import Event
+from spotdrill.history.ledger import Ledger
+from spotdrill.runtime.contract import Address
+from spotdrill.spec.document import Document
+from spotdrill.spec.faults import Action, Deploy, Victims
+from spotdrill.spec.plan import Plan
+from spotdrill.spec.references import check_steps
+from spotdrill.spec.scenario import Scenario
+from spotdrill.spec.validation import suggest, validate
+
+
+@dataclass(frozen=True, slots=True)
+class Watchers:
+    on_up: Callable[[dict[str, str]], None]  # given the environment that a client needs
+    on_news: Callable[[str], None]
+    on_stopping: Callable[[], None]
+
+
+class StandingTestbed:
+    def __init__(self, drill: Drill) -> None:
+        self.environment: dict[str, str] = {}  # for a client on this machine
+        self._drill = drill
+
+    async def open_front_door(self, port: int) -> None:
+        drill, caller = self._drill, Caller("by hand")
+        # Compose publishes that container's port on loopback.
+        host = "0.0.0.0" if os.environ.get("SPOTDRILL_TASKS_NETWORK") else "127.0.0.1"
+        try:
+            await drill.gateway.open(caller, port, host)
+        except OSError as error:
+            raise TestbedError(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Change --port.") from None
+        variables = Environment(drill.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
+        self.environment = {name: it for name, it in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
+
+    async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            if line := await reader.readline():  # a client that is only looking for testbeds says nothing
+                try:
+                    request = json.loads(line)
+                    reply = await self._fault(request["fault"], request["task"]) if request else self._status()
+                except (SpecError, TestbedError) as error:
+                    reply = {"error": type(error).__name__, "message": str(error)}
+                writer.write(control.encode(reply))
+                await writer.drain()
+
+    def _status(self) -> Json:
+        return snapshot(self._drill) | {"environment": self.environment}
+
+    async def _fault(self, settings: Json, task_name: str | None) -> Json:
+        drill, action = self._drill, self._action(settings)
+        if not drill.is_standing:
+            raise TestbedError("The standing testbed is stopping.")
+        task = drill.tasks.live.get(task_name or "")
+        if task_name and not (task and isinstance(action.fault, Victims)):
+            raise SpecError(f"There is no running task named {task_name!r}. {suggest(task_name, drill.tasks.live)}.")
+
+        async def apply() -> Json:
+            try:
+                if action.send:
+                    return {"jobs": await drill.workload.send(action.send)}
+                return {"tasks": [it.name for it in await drill.faults.apply(action, this=task)]}
+            except Missed as miss:
+                return {"error": TestbedError.__name__, "message": f"`{action.name}` did not land: {miss}."}
+
+        # As a part of the drill, so that it ends with it.
+        return await drill.background.spawn(apply(), holds_clock=True)
+
+    def _action(self, settings: Json) -> Action:
+        document = Document.of({"steps": [{"do": settings}]}, "fault")
+        try:
+            scenario = validate(Scenario, document)
+            check_steps(document, scenario, self._drill.testbed)
+        except SpecError as error:
+            raise SpecError(str(error).partition("steps[0].do")[2].lstrip(". ")) from None  # there is no such file
+        step = scenario.steps[0]
+        if isinstance(step.do.fault, Deploy) and step.do.fault.model_fields_set - {"service"}:
+            raise SpecError("A standing testbed runs only what its file declares. Change the file, and start it again.")
+        return step.do
+
+
+def _news(event: Event, ledger: Ledger) -> str | None:
+    """A batch gets one line, not one for each item and write."""
+    if isinstance(event, events.Evidence) and (job := ledger.job_of.get(event.id)) and job.sent.items:
+        return narrate(replace(event, id=job.id), ledger) if job.done_at == event.t else None
+    if isinstance(event, events.Polled) or (isinstance(event, events.Wrote) and event.outcome == "applied"):
+        return None
+    return narrate(event, ledger)
+
+
+async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers: Watchers) -> None:
+    """Until a stop signal. After the first, what is left settles with the clock free to jump; a second ends it."""
+    async with open_stage(options, [plan]) as stage:
+        drill = Drill(plan, stage, options, options.out / plan.name, standing=True)
+        testbed = StandingTestbed(drill)
+
+        def tell(event: Event) -> None:
+            if news := _news(event, drill.ledger):
+                watchers.on_news(f"{event.t:8.1f}s  {news}")
+
+        def stop(signal: str) -> None:
+            if drill.is_standing and drill.is_up.is_set():
+                watchers.on_stopping()
+                drill.finish()
+            else:
+                drill.abort("cancelled", f"The testbed was stopped by {signal} before it had settled.")
+
+        async def serve() -> None:
+            await drill.is_up.wait()
+            try:
+                await testbed.open_front_door(port)
+                await stage.backend.url()
+            except TestbedError as error:
+                drill.abort("broke", str(error))
+                return
+            server = await asyncio.start_unix_server(testbed.answer, socket)
+            try:
+                watchers.on_up(testbed.environment)
+                await asyncio.Future()
+            finally:
+                server.close()
+                socket.unlink(missing_ok=True)
+
+        drill.recorder.subscribe(tell)
+        with on_stop_signal(stop):
+            running = asyncio.ensure_future(drill.run())
+            await first_of(asyncio.shield(running), serve())
+            await running
