@@ -15,7 +15,6 @@ from spotdrill.ecs.scheduler import Scheduler, Surroundings
 from spotdrill.ecs.task import Task
 from spotdrill.errors import SpecError
 from spotdrill.history.store import Recorder
-from spotdrill.spec.cluster import ClusterSettings
 from spotdrill.spec.faults import Deploy
 from spotdrill.spec.testbed import Testbed
 
@@ -27,7 +26,7 @@ class Cluster:
         self, testbed: Testbed, account: Account, clock: Clock, recorder: Recorder, runner: Runner, rng: random.Random
     ) -> None:
         self.clock = clock
-        self._settings = ClusterSettings()
+        self._settings = testbed.cluster
         self._assume = testbed.assume
         self.names = Names(account, self._settings.name)
         self._outbox = Outbox(self.names, clock, recorder, rng)
@@ -105,7 +104,7 @@ class Cluster:
         if changes:
             scheduler.revisions.append(spec.model_copy(update=changes))
             revision = len(scheduler.revisions)
-        scheduler.deploy(revision, spec.capacity_providers, scheduler.desired)
+        scheduler.deploy(revision, fault.capacity_providers or spec.capacity_providers, scheduler.desired)
 
     def scale(self, service: str, count: int) -> None:
         self.services[service].scale(count)

@@ -18,7 +18,6 @@ from spotdrill.history.ecs_events import RolloutState, ServiceCounted
 from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.service import Provider, Service, Strategy
 
-_HEALTHY_AFTER_SECONDS = 40  # ECS's wait for a task with no health check
 _LONGEST_START_THROTTLE_SECONDS = 27 * 60
 _IMPAIRED_AFTER_ATTEMPTS = 3
 _MESSAGES_KEPT = 100
@@ -111,7 +110,7 @@ class Scheduler:
             if task.deployment is self.primary:
                 self._starts.reset()
             if not task.healthy:
-                self._around.lifecycle.then(task, _HEALTHY_AFTER_SECONDS, lambda: self._turn_healthy(task))
+                self._around.lifecycle.then(task, task.spec.healthy_after, lambda: self._turn_healthy(task))
         self.reconcile()
 
     def task_exited(self, task: Task, exit_code: int, out_of_memory: bool) -> None:
@@ -249,7 +248,7 @@ class Scheduler:
                 self._completed = self.primary
                 self._set_state("COMPLETED", f"ECS deployment {self.primary.id} completed.")
                 self._say(f"(deployment {self.primary.id}) deployment completed.")
-            elif not current and self._floor == self._ceiling == wanted > 0:
+            elif not current and self._floor == self._ceiling == wanted > 0 and _NO_ROOM not in self.messages[0][1]:
                 self._say(_NO_ROOM)
         is_quiet = is_quiet and self.primary.state == "COMPLETED"
         if is_quiet and not self._announced_steady:

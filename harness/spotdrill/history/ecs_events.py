@@ -30,6 +30,9 @@ class ServiceActed(Event, frozen=True):
     name: str  # such as SERVICE_TASK_PLACEMENT_FAILURE
     message: str
 
+    def told(self) -> str:
+        return f"ECS: {self.message}"
+
 
 class DeploymentChanged(Event, frozen=True):
     """ECS Deployment State Change."""
@@ -39,6 +42,9 @@ class DeploymentChanged(Event, frozen=True):
     state: RolloutState
     reason: str
 
+    def told(self) -> str:
+        return f"{self.service}: {self.reason}"
+
 
 class ServiceCounted(Event, frozen=True):
     """A count changed. A task is running from the start of its processes to their exit."""
@@ -46,6 +52,9 @@ class ServiceCounted(Event, frozen=True):
     service: str
     running: int
     desired: int
+
+    def told(self) -> str:
+        return f"{self.service} has {self.running} running of {self.desired} desired"
 
 
 class DroughtBegan(Event, frozen=True):
@@ -67,6 +76,9 @@ class AlarmChanged(Event, frozen=True):
     state: AlarmState
     reason: str
 
+    def told(self) -> str:
+        return f"alarm {self.alarm} is {self.state}. {self.reason}"
+
 
 class Scaled(Event, frozen=True):
     """A scaling policy changed a desired count."""
@@ -76,3 +88,6 @@ class Scaled(Event, frozen=True):
     value: float
     before: int
     after: int
+
+    def told(self) -> str:
+        return f"alarm {self.alarm}, at {self.value:g}, scales {self.service} from {self.before} to {self.after}"

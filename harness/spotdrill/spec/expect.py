@@ -51,3 +51,7 @@ class Expect(Model):
     max_running: Counts = None
     max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
     alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)
+
+    @property
+    def watches_services(self) -> bool:
+        return (self.min_running, self.max_running, self.max_downtime) != (None, None, None)

@@ -48,6 +48,13 @@ def queue_names(testbed: "Testbed") -> list[str]:
     return list(dict.fromkeys(name for name in names if name))
 
 
+def alarm_horizon(testbed: "Testbed") -> float:
+    """How long after a fault the alarms that `expect` names may take to show it. Stopping sooner proves nothing."""
+    alarms = (testbed.alarms[name] for name in testbed.expect.alarms)
+    extra = testbed.assume.alarm_extra_periods
+    return max((alarm.period * (alarm.evaluation_periods + extra) + 60 for alarm in alarms), default=0)
+
+
 def check_fleet(testbed: "Testbed") -> None:
     """Raises FieldError at a name that refers to nothing."""
     for name, alarm in testbed.alarms.items():

@@ -60,6 +60,7 @@ class Service(Worker):
     architecture: Literal["X86_64", "ARM64"] = "X86_64"
     minimum_healthy_percent: int = Field(100, ge=0, le=100)
     maximum_percent: int = Field(200, ge=100)
+    healthy_after: Duration = 40  # until a new task counts toward the minimum; this is ECS's with no health check
     circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(_switch_is_default_breaker)] = None
     scaling: Scaling | None = None
 
