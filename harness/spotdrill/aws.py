@@ -1,5 +1,6 @@
 """What every emulated AWS service shares."""
 
+import zlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,3 +32,9 @@ class Account:
 
     def arn(self, service: str, resource: str) -> str:
         return f"arn:aws:{service}:{self.region}:{self.id}:{resource}"
+
+    def bucket(self, name: str) -> str:
+        """A bucket's name in the backend, where names are not separated by account as those of queues are."""
+        if not name or name.startswith(self.id):
+            return name
+        return f"{self.id}-{name}" if len(name) <= 50 else f"{self.id}-{name[:41]}-{zlib.crc32(name.encode()):08x}"

@@ -1,4 +1,4 @@
-# expect: abandoned-poll
+# expect: stranded
 # cause: release-recaptured
 # scenarios: interrupt-recapture
 worker:

@@ -9,6 +9,7 @@ from spotdrill.history import events
 from spotdrill.history.ids import ID
 
 NO_DONE = "The testbed has no `done:`, so loss cannot be judged."
+NO_EVIDENCE = "`done` matched nothing, so finished work cannot be told from lost work."
 
 
 def doubts(record: Record) -> Iterator[str]:
@@ -20,7 +21,8 @@ def doubts(record: Record) -> Iterator[str]:
         yield ended.detail
         return
     for miss in ledger.missed:
-        yield f"Step {miss.step + 1} ({miss.fault}) never landed: {miss.reason}."
+        which = f"Step {miss.step + 1} ({miss.fault})" if miss.step >= 0 else f"`{miss.fault}`"
+        yield f"{which} never landed: {miss.reason}."
     landed = {it.step for it in ledger.faults} | {it.step for it in ledger.missed}
     if not ledger.missed and any(n not in landed for n, it in enumerate(record.scenario.steps) if not it.do.send):
         yield "The history does not show every step of the scenario."
@@ -29,6 +31,10 @@ def doubts(record: Record) -> Iterator[str]:
             yield f"{task.name} timed out while held at `{task.gave_up.point}`, and exited. That is not its fault."
     if not any(task.started for task in ledger.tasks.values()):
         yield "No task ever started."
+    for name, expected in record.testbed.expect.alarms.items():
+        alarm = record.testbed.alarms[name]
+        if expected == "quiet" and ended.t < alarm.period * alarm.needed_breaches:
+            yield f"The scenario ended before {name} could have fired. Give it a longer `duration`."
     if record.testbed.queues:
         yield from _doubts_about_jobs(record, ended)
 
@@ -40,7 +46,10 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
     elif record.testbed.done is None:
         yield NO_DONE
     elif not ledger.evidence_count and any(job.can_finish or all(it.gone for it in job.messages) for job in jobs):
-        yield "`done` matched nothing, so finished work cannot be told from lost work."
+        yield NO_EVIDENCE
+    by_hand = (it for it in ledger.messages.values() if it.enqueued.task == "by hand" and it.leases)
+    if unknown := sum(not message.jobs for message in by_hand):
+        yield f"{unknown} of the messages sent by hand held no id like job-1a2b3c4d, so their loss cannot be judged."
     waiting = [job for job in ledger.undone if job.can_finish]
     if ended.reason == "starved" and waiting:
         yield f"{len(waiting)} jobs were left with no consumer running. A queue that never drained proves nothing."

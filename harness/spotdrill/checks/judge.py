@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable
 
 from spotdrill.checks import delivery, leases, shutdown
-from spotdrill.checks.doubts import NO_DONE, doubts, hints
+from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts, hints
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.handlers import handler_failures, scenario_cost
 from spotdrill.checks.problem import Problem, Record
@@ -69,7 +69,10 @@ def _judge(record: Record, name: str) -> ScenarioResult:
     # A testbed that broke may have caused whatever the worker did next.
     findings = _findings(record) if not ended or ended.reason != "broke" else ()
     reasons = tuple(doubts(record))
-    has_failed = record.ran_its_course and any(finding.severity == "fail" for finding in findings)
+    failures = {finding.kind for finding in findings if finding.severity == "fail"}
+    if NO_EVIDENCE in reasons:  # a worker that got nothing done is more likely set up wrongly than stopped wrongly
+        failures &= {"crashed"}
+    has_failed = record.ran_its_course and bool(failures)
     verdict: Verdict = "fail" if has_failed else "inconclusive" if reasons else "pass"
     return ScenarioResult(
         name,

@@ -65,7 +65,7 @@ def requeues(record: Record) -> Iterator[Requeue]:
         if not task.ended or (task.ended.by == "teardown" and task.noticed_at is None):
             continue
         stopped_at = task.noticed_at or task.ended.t
-        for lease in task.leases:
+        for lease in {lease.message: lease for lease in task.leases}.values():  # its last on each message
             if lease.until > stopped_at and not lease.deleted:
                 later = (it for it in lease.message.leases if it.received.lease > lease.received.lease)
                 heir = next((it for it in later if it.task is not task and it.delivered_at), None)
@@ -91,7 +91,7 @@ def _was_spoiled(record: Record, lease: Lease) -> bool:
     if lease.reply and lease.reply.outcome == "lost":
         return True
     ids = {unit for job in lease.message.jobs for unit in (job.id, *job.units)}
-    if any(write.outcome == "failed" and ids.intersection(write.ids) for write in lease.task.failed_writes):
+    if any(ids.intersection(write.ids) for write in lease.task.failed_writes):
         return True
     errors = (it for it in record.ledger.faults if it.fault == "sqs-error" and lease.task.name in it.tasks)
     return any(lease.received.t < it.t < (lease.task.noticed_at or 0) for it in errors)

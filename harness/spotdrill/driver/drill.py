@@ -164,7 +164,7 @@ class Drill:
     async def _play(self, cleanup: AsyncExitStack) -> None:
         await self._set_up(cleanup)
         self.clock.restart(self._start_time())
-        fleet.attach(self)
+        self.monitoring = fleet.attach(self)
         await automation.attach(self, cleanup)
         self.cluster.start()
         self.background.spawn(self.script.play())

@@ -9,6 +9,7 @@ from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Job, Message
 from spotdrill.spec.faults import Send
+from spotdrill.spec.fleet import alarm_horizon
 from spotdrill.spec.values import format_duration
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class Ending:
         self._sent_control_job = False
         self._timer: Timer | None = None
         changes_fleet = any(it.do.deploy or it.do.scale or it.do.drought for it in drill.plan.scenario.steps)
-        self._awaits_steady = changes_fleet or not drill.testbed.queues
+        self._awaits_steady = changes_fleet or not drill.testbed.queues or drill.testbed.expect.watches_services
+        self._alarm_horizon = alarm_horizon(drill.testbed)
         drill.recorder.subscribe(self._watch)
 
     def review(self) -> Reason | None:
@@ -49,6 +51,8 @@ class Ending:
         if not (script.is_over or script.awaited) or any(task.is_stopping or task.is_frozen for task in self._tasks):
             return None
         duration = drill.plan.scenario.duration or 0
+        if self._alarm_horizon and not duration:
+            duration = self._alarm_horizon + (drill.ledger.faults[-1].t if drill.ledger.faults else 0)
         if drill.clock.now() < duration:
             self._wake_at(duration)
             return None

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _NEXT_CALL_SECONDS = 0.25  # after a reply, before a task with no poll open is taken to be asleep
 _POISON_SECONDS = 1.0  # for a task that has gone back to polling to finish failing
-_UNMATCHED_SECONDS = 4.0  # for a first piece of evidence, once every message is deleted
+_UNMATCHED_SECONDS = 4.0  # for a first piece of evidence, once the worker has deleted every message or been refused
 _SHORTEST_WORK = 0.1
 
 
@@ -51,13 +51,15 @@ class Idleness:
         only_poison = all(job.sent.kind == "poison" for job in entry.owing)
         if only_poison and all(lease.message.is_poison for lease in entry.holding) and task.caller.empty_polls:
             return min(longest, _POISON_SECONDS)
-        if not self._drill.ledger.evidence_count and not entry.holding and self._done_seems_wrong(task):
+        if not self._drill.ledger.evidence_count and self._seems_set_up_wrongly(task):
             return min(longest, _UNMATCHED_SECONDS)
         return longest
 
-    def _done_seems_wrong(self, task: LiveTask) -> bool:
+    def _seems_set_up_wrongly(self, task: LiveTask) -> bool:
         """With no evidence at all the verdict is inconclusive, so giving up early can cost no more than that."""
         if not task.caller.empty_polls:
             return False
+        if task.entry.holding:
+            return bool(task.entry.refusals)
         spans = (it.deleted.t - it.delivered_at for it in task.entry.leases if it.deleted and it.delivered_at)
         return self._drill.testbed.jobs.max_duration is None or all(span > _SHORTEST_WORK for span in spans)

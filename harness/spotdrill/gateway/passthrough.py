@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
@@ -15,6 +16,7 @@ from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history.ids import ID, ids_in
 
 _DELIVERS_TO_QUEUES = {"sns", "events", "lambda", "states"}
+_BUCKET = re.compile(r"[^/]+")
 _STATEMENT = re.compile(r'\s*(?:insert\s+into|update)\s+"?([\w.-]+)', re.IGNORECASE)
 
 
@@ -34,14 +36,33 @@ class Passthrough:
                 self._mirror.watches = True
             if self._mirror.watches:
                 await self._mirror.sync()  # the queues must exist before anything is delivered to them
-            target = request.rel_url.raw_path_qs
-            reply = await self._upstream.forward(service, request.method, target, request.headers, body)
+            if service == "s3":
+                reply = await self._forward_s3(request, body)
+            else:
+                target = request.rel_url.raw_path_qs
+                reply = await self._upstream.forward(service, request.method, target, request.headers, body)
             if self._mirror.watches:
                 await self._mirror.sync()
             return reply
 
         writes = list(self._writes_in(service, request, body))
         return await self._writes.watched(call, writes, apply, lambda reply: reply.status < 300)
+
+    async def _forward_s3(self, request: web.BaseRequest, body: bytes) -> Reply:
+        """Each scenario has buckets of its own, under names that its tasks never see."""
+        account = self._upstream.account
+
+        def renamed(path: str) -> str:
+            return _BUCKET.sub(lambda found: account.bucket(found[0]), path, count=1)
+
+        path, mark, query = request.rel_url.raw_path_qs.partition("?")
+        headers = {
+            name: renamed(value) if name.lower() == "x-amz-copy-source" else value
+            for name, value in request.headers.items()
+        }
+        reply = await self._upstream.forward("s3", request.method, renamed(path) + mark + query, headers, body)
+        is_an_object = request.method == "GET" and reply.status < 300 and path.strip("/").count("/") > 0
+        return reply if is_an_object else replace(reply, body=reply.body.replace(f"{account.id}-".encode(), b""))
 
     def _writes_in(self, service: str, request: web.BaseRequest, body: bytes) -> Iterator[Write]:
         if service == "dynamodb":

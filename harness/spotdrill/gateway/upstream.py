@@ -25,7 +25,7 @@ class Reply:
 class Upstream:
     def __init__(self, url: Callable[[], Awaitable[str]], account: Account) -> None:
         self._url = url
-        self._account = account
+        self.account = account
         self._session = aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False)
 
     async def close(self) -> None:
@@ -33,7 +33,7 @@ class Upstream:
 
     async def forward(self, service: str, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Reply:
         """The backends pick the account by the access key, and check no signature."""
-        scope = f"{self._account.id}/20200101/{self._account.region}/{service}/aws4_request"
+        scope = f"{self.account.id}/20200101/{self.account.region}/{service}/aws4_request"
         sent = {name: value for name, value in headers.items() if name.lower() not in _HOP_HEADERS}
         sent["Authorization"] = f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"
         base = await self._url()

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from spotdrill.spec.jobs import MAX_JOBS
-from spotdrill.spec.service import MAX_TASKS, Provider
+from spotdrill.spec.service import MAX_TASKS, Provider, Strategy, check_strategy
 from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import Command, Duration, Model, Text
 from spotdrill.spec.worker import Environment
@@ -70,6 +70,7 @@ class Deploy(Model):
     service: Text | None = None
     command: Command | None = None
     image: Text | None = None
+    capacity_providers: Annotated[Strategy, AfterValidator(check_strategy)] | None = None
     env: Environment = Field(default_factory=dict)
 
 
