@@ -1,0 +1,97 @@
+"""`summary.md`, and the same as a GitHub job summary."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from spotdrill.errors import TestbedError
+from spotdrill.report import digest as said
+from spotdrill.report.digest import Digest, Seen
+from spotdrill.report.text import printable
+from spotdrill.spec.values import format_duration
+
+_ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "warn": "⚠️", "skipped": "⏭️"}
+_MOST_BYTES = 900_000  # GitHub drops a step's whole summary if it passes 1 MiB
+_MOST_ROWS = 100
+_MOST_NAMES = 12
+_BACKTICKS = re.compile("`+")
+
+
+def markdown(digest: Digest) -> str:
+    blocks, size = [], 0
+    for block in _blocks(digest):
+        if (size := size + len(block.encode()) + 2) > _MOST_BYTES:
+            blocks.append("The rest is in `report.html`.")
+            break
+        blocks.append(block)
+    return "\n\n".join(blocks) + "\n"
+
+
+def add_to_step_summary(digest: Digest) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(f"\n{markdown(digest)}")
+        except OSError as error:
+            raise TestbedError(
+                f"GITHUB_STEP_SUMMARY names {path}, which cannot be written: {error.strerror}."
+            ) from None
+
+
+def _blocks(digest: Digest) -> Iterator[str]:
+    """Whatever may hold a user's text is code, the one place where GitHub makes no link, mention or emoji of it."""
+    scenarios = digest.scenarios
+    yield f"## {_ICONS[digest.verdict]} spotdrill: {digest.verdict.upper()} ({said.tally(scenarios)})"
+    if notes := [*digest.notes, *(f"Not checked: {it}" for it in said.limits(scenarios))]:
+        yield _fenced(notes)
+    for seen in said.distinct_problems(scenarios):
+        yield from _problem(seen, digest)
+    for first, *others in said.distinct_doubts(scenarios):
+        more = f" and {len(others)} more" if others else ""
+        yield f"### {_ICONS[first.verdict]} {first.verdict}: {_code(first.name)}{more}"
+        if texts := (*first.reasons, *first.hints):
+            yield _fenced(texts)
+        yield from _output(said.telling_output(first))
+    rows = ["| Verdict | Scenario | Clock | What happened |", "|---|---|--:|---|"]
+    for it in said.worst_first(scenarios)[:_MOST_ROWS]:
+        cells = f"{_ICONS[it.verdict]} {it.verdict}", _code(it.name), format_duration(it.clock_seconds)
+        rows.append("| " + " | ".join(cell.replace("|", "¦") for cell in (*cells, _code(said.remarks(it)))) + " |")
+    yield "\n".join(rows)
+    if len(scenarios) > _MOST_ROWS:
+        yield f"{len(scenarios) - _MOST_ROWS} more scenarios, none of them worse, are in `report.html`."
+
+
+def _problem(seen: Seen, digest: Digest) -> Iterator[str]:
+    finding, extra = seen.finding, len(seen.scenarios) - _MOST_NAMES
+    yield f"### {_ICONS[finding.severity]} {finding.kind}{' (allowed)' if finding.allowed else ''}"
+    names = ", ".join(_code(it.name) for it in seen.scenarios[:_MOST_NAMES]) + (
+        f" and {extra} more" if extra > 0 else ""
+    )
+    facts = {"What": _code(finding.what), "Cause": _code(finding.cause), "Fix": _code(finding.fix), "Seen in": names}
+    yield "\n".join(f"- **{name}:** {text}" for name, text in facts.items())
+    if finding.severity == "fail":
+        if finding.timeline:
+            yield _fenced([f"{moment.t:8.2f}s  {moment.text}" for moment in finding.timeline])
+        yield from _output(finding.output)
+        if command := digest.rerun(seen.scenarios[0]):
+            yield f"Again:\n\n{_fenced([command])}"
+
+
+def _output(lines: Sequence[str]) -> Iterator[str]:
+    if lines:
+        yield f"The worker's last output:\n\n{_fenced(lines)}"
+
+
+def _code(text: str) -> str:
+    fence = _longer_than_any_in(text, 1)
+    return f"{fence} {printable(text).replace(chr(10), ' ')} {fence}" if text else ""
+
+
+def _fenced(lines: Sequence[str]) -> str:
+    text = printable("\n".join(lines))
+    fence = _longer_than_any_in(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _longer_than_any_in(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
