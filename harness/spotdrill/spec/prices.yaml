@@ -1,0 +1,13 @@
+# Linux Fargate, in US dollars an hour. Spot prices move, so set `prices:` in a testbed from your own bill.
+us-east-1:
+  as_of: "2025"
+  on_demand:
+    X86_64: {vcpu: 0.04048, gb: 0.004445}
+    ARM64: {vcpu: 0.03238, gb: 0.00356}
+  spot_discount: 0.66
+ap-northeast-1:
+  as_of: "2025"
+  on_demand:
+    X86_64: {vcpu: 0.05056, gb: 0.00553}
+  spot:
+    X86_64: {vcpu: 0.01595, gb: 0.00175}
