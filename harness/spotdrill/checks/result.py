@@ -1,6 +1,6 @@
 """Findings and verdicts, in the form in which `result.json` stores them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -63,14 +63,37 @@ class ScenarioResult(msgspec.Struct, frozen=True):
     services: dict[str, dict[str, Any]] = {}
     cost: dict[str, float] | None = None
     lacks_only_done: bool = False  # inconclusive for no reason but that the testbed has no `done`
+    folder: str = ""  # holds its history; under `--repeat`, that of the run shown
+    runs: int = 1
+    failed_runs: int | None = None  # counted only where it was repeated
 
     @property
     def failures(self) -> set[Kind]:
         return {finding.kind for finding in self.findings if finding.severity == "fail"}
 
     @property
+    def failed_causes(self) -> set[tuple[Kind, str]]:
+        """Two failures are the same if their kind and cause are."""
+        failed = (it for it in self.findings if it.severity == "fail" and self.verdict == "fail")
+        return {(it.kind, it.code) for it in failed}
+
+    @property
     def blocks_the_rest(self) -> bool:
         return self.verdict in ("fail", "inconclusive") and not self.lacks_only_done
+
+
+def worst_of(runs: Sequence[ScenarioResult]) -> ScenarioResult:
+    """A scenario that fails only sometimes fails. The first of its worst runs is the one shown."""
+    ran = [it for it in runs if it.verdict != "skipped"]
+    if len(runs) == 1 or not ran:
+        return runs[0]
+    worst = min(ran, key=lambda it: ("fail", "inconclusive", "pass").index(it.verdict))
+    findings = {(it.kind, it.code): it for it in worst.findings}
+    for finding in (finding for it in ran if it.verdict == worst.verdict for finding in it.findings):
+        # A timeline points into its own run's history.
+        findings.setdefault((finding.kind, finding.code), msgspec.structs.replace(finding, timeline=()))
+    failed = sum(it.verdict == "fail" for it in ran)
+    return msgspec.structs.replace(worst, findings=tuple(findings.values()), runs=len(ran), failed_runs=failed)
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:

@@ -1,27 +1,31 @@
 """`spotdrill check`."""
 
-import shlex
 from pathlib import Path
 
 import click
 
+from spotdrill.cli.conclusion import conclude
+
 
 @click.command("check")
-@click.argument("path", type=Path, default="spotdrill-out")
-def command(path: Path) -> None:
-    """Judge saved histories again. Nothing is started.
+@click.argument("paths", nargs=-1, type=Path, metavar="[PATH]...")
+@click.option("--out", type=Path, metavar="DIR", help="Write the reports of the whole here.")
+def command(paths: tuple[Path, ...], out: Path | None) -> None:
+    """Judge saved histories again, and merge shards. Nothing is started.
 
-    PATH is a run's folder, a scenario's folder, or a history.jsonl.
+    A PATH is a run's folder, a scenario's folder, or a history.jsonl; by default spotdrill-out.
+    A missing shard is inconclusive.
     """
-    from spotdrill.checks.result import EXIT_STATUS
     from spotdrill.report import terminal
-    from spotdrill.report.run import judge_again
+    from spotdrill.report.merge import merge
+    from spotdrill.report.run import DEFAULT_OUT, claim_folder, save_reports
 
-    result = judge_again(path)
-    width = max(len(scenario.name) for scenario in result.scenarios)
-    for scenario in result.scenarios:
-        terminal.say(terminal.headline(scenario, width))
-    for line in terminal.explanation(result.scenarios, lambda it: shlex.join(["spotdrill", "run", it.name])):
-        terminal.say(line)
-    terminal.say(f"\n{terminal.summary(result.scenarios)}")
-    raise SystemExit(EXIT_STATUS[result.verdict])
+    result = merge(paths or [Path(DEFAULT_OUT)])
+    # An exploration has hundreds of trials, which its notes sum up.
+    shown = [it for it in result.scenarios if not result.coverage or it.verdict == "inconclusive"]
+    for scenario in shown:
+        terminal.say(terminal.headline(scenario, max(len(it.name) for it in shown)))
+    if out:
+        with claim_folder(out):
+            save_reports(out, result)
+    conclude(result.digest, None, out)

@@ -1,6 +1,7 @@
 """The flags and arguments that several commands share."""
 
 import random
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -23,6 +24,20 @@ seed_flag = click.option(
     "--seed", type=int, default=lambda: random.randrange(10**6), metavar="N", help="Fixes every random choice."
 )
 real_time_flag = click.option("--real-time", is_flag=True, help="Never skip idle time.")
+
+
+def _parse_shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{text!r} is not a shard. Write it like 2/4, counting from 1.")
+    return int(found[1]), int(found[2])
+
+
+shard_flag = click.option(
+    "--shard", metavar="I/N", callback=_parse_shard, help="Do the Ith of N shares. `spotdrill check` merges them."
+)
 
 
 def stage_flags(command: F) -> F:

@@ -1,14 +1,17 @@
 """`spotdrill run`."""
 
-import shlex
 import time
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from spotdrill.cli import flags
+from spotdrill.cli.conclusion import conclude
 from spotdrill.errors import SpecError
+
+if TYPE_CHECKING:
+    from spotdrill.spec.plan import Plan
 
 
 @click.command("run", cls=flags.WithWorker)
@@ -19,6 +22,10 @@ from spotdrill.errors import SpecError
 @flags.stage_flags
 @flags.real_time_flag
 @flags.seed_flag
+@click.option(
+    "--repeat", type=click.IntRange(1, 1000), default=1, metavar="N", help="Run each N times. One failure fails it."
+)
+@flags.shard_flag
 def command(
     scenarios: tuple[str, ...],
     file: Path | None,
@@ -28,6 +35,8 @@ def command(
     backend: str | None,
     real_time: bool,
     seed: int,
+    repeat: int,
+    shard: tuple[int, int] | None,
 ) -> None:
     """Run scenarios against a worker, and give a verdict.
 
@@ -42,32 +51,29 @@ def command(
     names = scenarios or (QUICK if quick else STANDARD)
     plans = make_plans(flags.open_testbed(file), names)
 
-    from spotdrill.checks.result import EXIT_STATUS, ScenarioResult
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import run_engine, run_plans
-    from spotdrill.report import terminal
+    from spotdrill.report.manifest import Shard
     from spotdrill.report.progress import Progress
     from spotdrill.report.run import RunResult, begin_run, claim_folder, save_reports
 
-    def rerun(scenario: ScenarioResult) -> str:
-        words = [
-            "spotdrill",
-            "run",
-            scenario.name if scenario.name in names else str(folder / scenario.name / "scenario.yaml"),
-        ]
-        for flag, value in (("-f", file), ("--runtime", runtime), ("--backend", backend), ("--seed", seed)):
-            words += [flag, str(value)] if value is not None else []
-        worker = flags.worker_words()
-        return shlex.join([*words, *(["--", *worker] if worker else [])])
-
+    part = Shard.of(*shard, "run", plans) if shard else None
+    plans = _share(plans, *shard) if shard else plans
     with claim_folder(out) as folder:
-        begin_run(folder, [plan.name for plan in plans], seed)
+        begin_run(folder, [plan.name for plan in plans], seed, repeat, part, file or flags.default_file())
         with Progress([plan.name for plan in plans]) as progress:
-            options = Options(folder, seed, runtime, backend, real_time)
+            options = Options(folder, seed, runtime, backend, real_time, repeat)
             results = run_engine(run_plans(plans, options, progress.watch, progress.finished))
         result = RunResult.of(results, seed)
         save_reports(folder, result)
-    for line in terminal.explanation(results, rerun):
-        terminal.say(line)
-    terminal.say(f"\n{terminal.summary(results, time.monotonic() - began)} Results are in {folder}.")
-    raise SystemExit(EXIT_STATUS[result.verdict])
+    conclude(result.digest, time.monotonic() - began, folder)
+
+
+def _share(plans: list["Plan"], index: int, count: int) -> list["Plan"]:
+    """Every shard runs `clean`, which tells a broken machine from a broken worker."""
+    others = sorted((it for it in plans if it.name != "clean"), key=lambda it: (bool(it.skipped_because), it.name))
+    own = {"clean", *(it.name for it in others[index - 1 :: count])}
+    share = [it for it in plans if it.name in own]
+    if all(it.skipped_because for it in share):
+        raise SpecError(f"Shard {index}/{count} would have no scenario to run. Use fewer shards.")
+    return share

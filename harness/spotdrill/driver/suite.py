@@ -3,16 +3,19 @@
 import asyncio
 import signal
 import threading
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 import uvloop
 
 from spotdrill.checks.judge import judge
-from spotdrill.checks.result import ScenarioResult
-from spotdrill.driver.options import Options
-from spotdrill.driver.stage import Stage, open_stage
+from spotdrill.checks.result import ScenarioResult, worst_of
+from spotdrill.driver.options import Options, run_folders
+from spotdrill.driver.stage import Stage, cores, open_stage
 from spotdrill.errors import TestbedError
 from spotdrill.history.store import read_history
 from spotdrill.spec.plan import Plan
@@ -28,38 +31,76 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 class Suite:
     def __init__(self, stage: Stage, options: Options) -> None:
-        self.running: dict[str, Drill] = {}
+        self.running: dict[Path, Drill] = {}
+        self.stop: tuple[Stop, str] | None = None
         self._stage = stage
         self._options = options
         self._room = asyncio.Semaphore(_SIDE_BY_SIDE)
-        self._stop: tuple[Stop, str] | None = None
 
     def abort(self, reason: "Stop", detail: str) -> None:
         """End the scenarios that are running, and those still to come."""
-        self._stop = self._stop or (reason, detail)
+        if not self.stop or self.stop[0] == "skipped":
+            self.stop = reason, detail
         for drill in self.running.values():
-            drill.abort(reason, detail)
+            self._pass_on_stop(drill)
+
+    @property
+    def has_room(self) -> bool:
+        """Another scenario would begin at once, and would not wait long for a core."""
+        starting = sum(
+            not drill.is_up.is_set() or any(task.is_starting for task in drill.tasks.live.values())
+            for drill in self.running.values()
+        )
+        return starting <= cores() and not self._room.locked()
 
     async def run(self, plan: Plan) -> ScenarioResult:
-        """Its files go to a folder with the plan's name."""
-        from spotdrill.driver.drill import Drill  # slow to import, so it loads while the backend starts
+        """As often as the options say, each time with the next seed. Its files go to a folder with its name."""
+        folders = run_folders(self._options.out / plan.name, self._options.repeat)
+        return worst_of(await all_of(self.run_once(plan, folder, number) for number, folder in enumerate(folders)))
 
-        folder = self._options.out / plan.name
-        async with self._room:
-            try:
-                drill = self.running[plan.name] = Drill(plan, self._stage, self._options, folder)
-                if self._stop:
-                    drill.abort(*self._stop)
-                await drill.run()
-            except OSError as error:
-                raise TestbedError(f"{folder} cannot be written: {error.strerror}.") from None
-            finally:
-                self.running.pop(plan.name, None)
-        del drill  # a large scenario is about to be in memory again, as its history
-        result = judge(read_history(folder / "history.jsonl"), plan.name)
+    async def run_once(self, plan: Plan, folder: Path, seed_offset: int = 0) -> ScenarioResult:
+        try:
+            async with self._room:
+                await self._drill(plan, folder, replace(self._options, seed=self._options.seed + seed_offset))
+            result = judge_saved(folder / "history.jsonl", plan.name)
+        except Exception as error:
+            self.abort("broke", str(error))
+            raise
         if plan.name == "clean" and result.blocks_the_rest:
             self.abort("skipped", "cancelled, because `clean` did not pass")
         return result
+
+    async def _drill(self, plan: Plan, folder: Path, options: Options) -> None:
+        from spotdrill.driver.drill import Drill  # slow to import, so it loads while the backend starts
+
+        try:
+            drill = self.running[folder] = Drill(plan, self._stage, options, folder)
+            self._pass_on_stop(drill)
+            await drill.run()
+        except OSError as error:
+            raise TestbedError(f"{folder} cannot be written: {error.strerror}.") from None
+        finally:
+            self.running.pop(folder, None)
+
+    def _pass_on_stop(self, drill: "Drill") -> None:
+        # The other runs of a `clean` that failed are what gives its rate.
+        if self.stop and (self.stop[0], drill.plan.name) != ("skipped", "clean"):
+            drill.abort(*self.stop)
+
+
+def judge_saved(file: Path, name: str | None = None) -> ScenarioResult:
+    history = read_history(file)
+    name = name or (history.began.name if history.began else file.parent.name)
+    return msgspec.structs.replace(judge(history, name), folder=str(file.parent))
+
+
+@asynccontextmanager
+async def open_suite(plans: Sequence[Plan], options: Options) -> AsyncIterator[Suite]:
+    """The plans choose the runtime and the backend."""
+    async with open_stage(options, plans) as stage:
+        suite = Suite(stage, options)
+        with on_stop_signal(lambda name: suite.abort("cancelled", f"The run was stopped by {name}.")):
+            yield suite
 
 
 async def run_plans(
@@ -68,24 +109,23 @@ async def run_plans(
     on_start: Callable[[Suite], None] = lambda suite: None,
     on_result: Callable[[ScenarioResult], None] = lambda result: None,
 ) -> list[ScenarioResult]:
-    async with open_stage(options, plans) as stage:
-        suite = Suite(stage, options)
+    async with open_suite(plans, options) as suite:
         on_start(suite)
 
         async def run(plan: Plan) -> ScenarioResult:
-            try:
-                result = await suite.run(plan)
-            except Exception as error:
-                suite.abort("broke", str(error))
-                raise
+            result = await suite.run(plan)
             on_result(result)
             return result
 
-        with on_stop_signal(lambda name: suite.abort("cancelled", f"The run was stopped by {name}.")):
-            outcomes = await asyncio.gather(*map(run, plans), return_exceptions=True)
+        return await all_of(map(run, plans))
+
+
+async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
+    """As `gather`, but an error waits for the rest, which have tasks to clear away."""
+    outcomes = await asyncio.gather(*work, return_exceptions=True)
     if failure := next((it for it in outcomes if isinstance(it, BaseException)), None):
         raise failure
-    return [it for it in outcomes if isinstance(it, ScenarioResult)]
+    return [it for it in outcomes if not isinstance(it, BaseException)]
 
 
 @contextmanager

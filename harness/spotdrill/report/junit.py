@@ -1,7 +1,7 @@
 """`junit.xml`. An inconclusive scenario is an error there, so that no CI system shows it as green."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from spotdrill.checks.result import ScenarioResult
@@ -11,7 +11,7 @@ from spotdrill.report.text import printable
 _TAGS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
 
 
-def junit(scenarios: Sequence[ScenarioResult]) -> bytes:
+def junit(scenarios: Sequence[ScenarioResult], rerun: Callable[[ScenarioResult], str]) -> bytes:
     verdicts = Counter(scenario.verdict for scenario in scenarios)
     counts = {
         "tests": str(len(scenarios)),
@@ -27,8 +27,8 @@ def junit(scenarios: Sequence[ScenarioResult]) -> bytes:
         if scenario.verdict in _TAGS:
             failures = [f"{it.kind}: {it.cause}" for it in scenario.findings if it.severity == "fail"]
             message = printable("; ".join(failures if scenario.verdict == "fail" else scenario.reasons))
-            SubElement(case, _TAGS[scenario.verdict], message=message).text = plain_details(scenario)
-        elif details := plain_details(scenario):
+            SubElement(case, _TAGS[scenario.verdict], message=message).text = plain_details(scenario, rerun)
+        elif details := plain_details(scenario, rerun):
             SubElement(case, "system-out").text = details
     indent(root)
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"

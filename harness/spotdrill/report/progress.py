@@ -40,7 +40,7 @@ class Progress:
         if self._live:
             from rich.text import Text
 
-            rows = [self._row(name, drill) for name, drill in suite.running.items()][:_MOST_ROWS]
+            rows = [self._row(drill.plan.name, drill) for drill in suite.running.values()][:_MOST_ROWS]
             self._live.update(Text("\n".join(rows), "dim", no_wrap=True, overflow="ellipsis"), refresh=True)
             asyncio.get_running_loop().call_later(_REFRESH_SECONDS, self.watch, suite)
 

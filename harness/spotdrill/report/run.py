@@ -2,41 +2,56 @@
 
 import fcntl
 import itertools
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from spotdrill.checks.judge import judge
-from spotdrill.checks.result import RESULT_VERSION, ScenarioResult, Verdict, overall
+from spotdrill.checks.result import RESULT_VERSION, ScenarioResult, Verdict, overall, worst_of
+from spotdrill.driver.options import run_folders
+from spotdrill.driver.suite import judge_saved
 from spotdrill.errors import SpecError, TestbedError
 from spotdrill.history.store import read_history
+from spotdrill.report.coverage import Coverage
+from spotdrill.report.digest import Digest
+from spotdrill.report.html import page
 from spotdrill.report.junit import junit
+from spotdrill.report.manifest import MANIFEST, Manifest, Shard, read_manifest
+from spotdrill.report.markdown import markdown
 
 DEFAULT_OUT = "spotdrill-out"
-_REPORTS = ("result.json", "junit.xml", "report.html")
+_REPORTS = ("result.json", "junit.xml", "report.html", "summary.md")
 
 
-class Manifest(msgspec.Struct, frozen=True):
-    """`run.json`, written first, so that a scenario which left no history is missed."""
-
-    version: int
-    scenarios: tuple[str, ...]
-    seed: int
-
-
-class RunResult(msgspec.Struct, frozen=True):
+class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """`result.json`."""
 
     version: int
     verdict: Verdict
     seed: int
     scenarios: tuple[ScenarioResult, ...]
+    coverage: Coverage | None = None
 
     @classmethod
-    def of(cls, scenarios: Sequence[ScenarioResult], seed: int) -> "RunResult":
-        return cls(RESULT_VERSION, overall(it.verdict for it in scenarios), seed, tuple(scenarios))
+    def of(cls, scenarios: Sequence[ScenarioResult], seed: int, coverage: Coverage | None = None) -> "RunResult":
+        """Gaps in an exploration take away a pass. They add nothing to a failure."""
+        if coverage and (doubt := coverage.doubt()) and overall(it.verdict for it in scenarios) != "fail":
+            scenarios = [*scenarios, doubt]
+        return cls(RESULT_VERSION, overall(it.verdict for it in scenarios), seed, tuple(scenarios), coverage)
+
+    @property
+    def digest(self) -> Digest:
+        failed = (it for it in self.scenarios if it.failed_runs)
+        rates = (f"{it.name} failed in {it.failed_runs} of {it.runs} runs." for it in failed)
+        notes = [*rates, *(self.coverage.notes() if self.coverage else ())]
+        return Digest(self.verdict, self.scenarios, replay_command, notes)
+
+
+def replay_command(scenario: ScenarioResult) -> str:
+    folder = f"./{scenario.folder}" if scenario.folder.startswith("-") else scenario.folder
+    return shlex.join(["spotdrill", "replay", folder]) if folder else ""
 
 
 @contextmanager
@@ -59,49 +74,69 @@ def claim_folder(out: Path | None) -> Iterator[Path]:
     raise SpecError(f"{out} is in use by another run. Choose another with --out.")
 
 
-def begin_run(folder: Path, scenarios: Sequence[str], seed: int) -> None:
+def begin_run(
+    folder: Path,
+    scenarios: Sequence[str],
+    seed: int,
+    repeat: int = 1,
+    shard: Shard | None = None,
+    file: Path | None = None,
+    coverage: Coverage | None = None,
+) -> Manifest:
     """An earlier run's pass must not outlive this one's start."""
-    for name in (*_REPORTS, *(f"{scenario}/history.jsonl" for scenario in scenarios)):
-        (folder / name).unlink(missing_ok=True)
-    _write(folder / "run.json", _json(Manifest(RESULT_VERSION, tuple(scenarios), seed)))
+    patterns = ("history.jsonl", "run-*/history.jsonl")
+    histories = [file for name in scenarios for pattern in patterns for file in (folder / name).glob(pattern)]
+    for path in (*(folder / name for name in _REPORTS), *histories):
+        path.unlink(missing_ok=True)
+    manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, file and str(file.resolve()), coverage)
+    save_manifest(folder, manifest)
+    return manifest
+
+
+def save_manifest(folder: Path, manifest: Manifest) -> None:
+    save(folder / MANIFEST, _json(manifest))
 
 
 def save_reports(folder: Path, result: RunResult) -> None:
-    _write(folder / "junit.xml", junit(result.scenarios))
-    _write(folder / "result.json", _json(result))
+    digest = result.digest
+    save(folder / "junit.xml", junit(result.scenarios, replay_command))
+    save(folder / "result.json", _json(result))
+    save(folder / "summary.md", markdown(digest).encode())
+    # What has no history, such as a missing shard, gets a path that holds none.
+    save(folder / "report.html", page(digest, lambda it: Path(it.folder or folder / MANIFEST)))
+
+
+def holds_a_run(path: Path) -> bool:
+    return (path / MANIFEST).is_file() or history_in(path).is_file()
+
+
+def history_in(path: Path) -> Path:
+    return path / "history.jsonl" if path.is_dir() else path
 
 
 def judge_again(path: Path) -> RunResult:
-    """`path` is a run's folder, a scenario's folder, or a history."""
-    if (path / "run.json").is_file():
-        manifest = _read_manifest(path / "run.json")
-        return RunResult.of([_judge_folder(path / name) for name in manifest.scenarios], manifest.seed)
-    file = path / "history.jsonl" if path.is_dir() else path
-    if not file.is_file():
-        raise SpecError(f"{path} holds no history. Name the folder that `spotdrill run` wrote.")
-    history = read_history(file)
-    name, seed = (history.began.name, history.began.seed) if history.began else (file.parent.name, 0)
-    return RunResult.of([judge(history, name)], seed)
+    """`path` is a run's folder, a scenario's folder, or a history. A shard is judged on its own share."""
+    if manifest := read_manifest(path):
+        runs = (
+            [_judge_run(it, name) for it in run_folders(path / name, manifest.repeat)] for name in manifest.scenarios
+        )
+        return RunResult.of([*map(worst_of, runs)], manifest.seed, manifest.coverage)
+    began = read_history(history_in(path)).began
+    repeats = sorted(path.glob("run-*/history.jsonl"))
+    return RunResult.of([worst_of([*map(judge_saved, [history_in(path), *repeats])])], began.seed if began else 0)
 
 
-def _judge_folder(folder: Path) -> ScenarioResult:
+def _judge_run(folder: Path, name: str) -> ScenarioResult:
     if not (folder / "history.jsonl").is_file():
-        return ScenarioResult(folder.name, "inconclusive", reasons=("It left no history.",))
-    return judge(read_history(folder / "history.jsonl"), folder.name)
-
-
-def _read_manifest(path: Path) -> Manifest:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Manifest)
-    except (OSError, msgspec.DecodeError) as error:
-        raise SpecError(f"{path}: cannot be read ({error}). Check one scenario's folder instead.") from None
+        return ScenarioResult(name, "inconclusive", reasons=("It left no history.",))
+    return judge_saved(folder / "history.jsonl", name)
 
 
 def _json(value: msgspec.Struct) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
-def _write(path: Path, content: bytes) -> None:
+def save(path: Path, content: bytes) -> None:
     try:
         path.write_bytes(content)
     except OSError as error:
