@@ -107,7 +107,7 @@ def test_raising_the_base_brings_on_demand_tasks_in_a_drought():
     rig.interrupt(rig.spot)
     deploy(rig, capacity_providers=[MIXED[0] | {"base": 5}, MIXED[1]])
     assert rig.split == (6, 0)
-    assert rig.events(TaskChanged, desired_status="STOPPED")[0].t == 30 + 40, "the old stay until the new are healthy"
+    assert rig.events(TaskChanged, stop_code="ServiceSchedulerInitiated")[0].t == 30 + 40
 
 
 def test_protection_holds_off_scale_in_until_it_expires():
