@@ -1,26 +1,30 @@
 """Creates in the backend what must exist before a worker starts."""
 
 import asyncio
+import json
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
 from spotdrill.aws import Account
 from spotdrill.backend.contract import Backend
 from spotdrill.errors import TestbedError
-from spotdrill.spec.resources import Resources, Table
+from spotdrill.spec.resources import Keys, Resources, Table
 from spotdrill.spec.testbed import Testbed
 
 _CLIENTS = threading.Lock()  # a boto3 session is not safe to share between threads
 
 
 async def create_resources(testbed: Testbed, account: Account, backend: Backend, expand: Callable[[str], str]) -> None:
-    wanted = testbed.resources
-    if writes := testbed.done and testbed.done.writes:
-        implied = {"buckets": (*wanted.buckets, writes.s3), "topics": (*wanted.topics, writes.sns)}
-        wanted = wanted.model_copy(update={key: tuple(filter(None, names)) for key, names in implied.items()})
+    stated = testbed.resources
+    users = [it for it in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if it]
+    named = {
+        "buckets": (*stated.buckets, *(it.s3 for it in users), *(path.split("/")[0] for path in stated.objects)),
+        "topics": (*stated.topics, *(it.sns for it in users)),
+    }
+    wanted = stated.model_copy(update={key: tuple(dict.fromkeys(filter(None, it))) for key, it in named.items()})
     if any(value for _, value in wanted):
         await asyncio.to_thread(_create, wanted, account, await backend.url(), expand)
 
@@ -59,11 +63,17 @@ def _create(wanted: Resources, account: Account, url: str, expand: Callable[[str
     from botocore.exceptions import BotoCoreError, ClientError
 
     client = cache(lambda service: backend_client(service, account, url))
+    place = (
+        {} if account.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": account.region}}
+    )
     try:
         for name, table in wanted.tables.items():
-            client("dynamodb").create_table(TableName=name, BillingMode="PAY_PER_REQUEST", **_keys(table))
+            _create_table(client("dynamodb"), name, table)
         for name in wanted.buckets:
-            _create_bucket(client("s3"), name, account.region)
+            client("s3").create_bucket(Bucket=account.bucket(name), **place)
+        for path, content in wanted.objects.items():
+            bucket, key = path.split("/", 1)
+            client("s3").put_object(Bucket=account.bucket(bucket), Key=key, Body=expand(content).encode())
         for name in wanted.topics:
             fifo = {"FifoTopic": "true", "ContentBasedDeduplication": "true"} if name.endswith(".fifo") else {}
             client("sns").create_topic(Name=name, Attributes=fifo)
@@ -75,16 +85,30 @@ def _create(wanted: Resources, account: Account, url: str, expand: Callable[[str
         raise TestbedError(f"The backend could not create what `resources` or `done.writes` names: {error}") from None
 
 
-def _create_bucket(s3: Any, name: str, region: str) -> None:
-    place = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
-    # Bucket names are not separated by account, so another scenario may have made it.
-    with suppress(s3.exceptions.BucketAlreadyExists, s3.exceptions.BucketAlreadyOwnedByYou):
-        s3.create_bucket(Bucket=name, **place)
+def _create_table(dynamodb: Any, name: str, table: Table) -> None:
+    from boto3.dynamodb.types import TypeSerializer
+
+    types = {key: kind for keys in (table, *table.indexes.values()) for key, kind, _ in _keys(keys)}
+    indexes = [
+        {"IndexName": index, "KeySchema": _key_schema(keys), "Projection": {"ProjectionType": "ALL"}}
+        for index, keys in table.indexes.items()
+    ]
+    dynamodb.create_table(
+        TableName=name,
+        BillingMode="PAY_PER_REQUEST",
+        KeySchema=_key_schema(table),
+        AttributeDefinitions=[{"AttributeName": key, "AttributeType": kind} for key, kind in types.items()],
+        **({"GlobalSecondaryIndexes": indexes} if indexes else {}),
+    )
+    for item in json.loads(json.dumps(table.items), parse_float=Decimal):  # the serializer refuses floats
+        dynamodb.put_item(TableName=name, Item=TypeSerializer().serialize(item)["M"])
 
 
-def _keys(table: Table) -> dict[str, object]:
-    keys = [(table.key, table.key_type, "HASH"), (table.sort_key, table.sort_key_type, "RANGE")]
-    return {
-        "KeySchema": [{"AttributeName": name, "KeyType": role} for name, _, role in keys if name],
-        "AttributeDefinitions": [{"AttributeName": name, "AttributeType": kind} for name, kind, _ in keys if name],
-    }
+def _keys(keys: Keys) -> list[tuple[str, str, str]]:
+    return [(keys.key, keys.key_type, "HASH")] + (
+        [(keys.sort_key, keys.sort_key_type, "RANGE")] if keys.sort_key else []
+    )
+
+
+def _key_schema(keys: Keys) -> list[dict[str, str]]:
+    return [{"AttributeName": name, "KeyType": role} for name, _, role in _keys(keys)]

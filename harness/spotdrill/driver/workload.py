@@ -3,24 +3,30 @@
 import asyncio
 import itertools
 import json
+import re
 import secrets
+from base64 import b64encode
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from spotdrill.aws import ApiError
+from spotdrill.aws import ApiError, Json
+from spotdrill.driver.envelopes import s3_event, sns_notification
+from spotdrill.driver.resources import backend_client
 from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.message import Draft, parse_draft
 from spotdrill.history import events
 from spotdrill.spec.faults import Send
 from spotdrill.spec.jobs import JobKind
+from spotdrill.spec.samples import sample_bodies
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 _PRODUCER_SECONDS = 120
 _FEWEST_CYCLES = 3
+_JOB_VARIABLE = re.compile(r"\$\{job\.(id|items|number)\}")
 
 
 @dataclass(slots=True)
@@ -41,6 +47,11 @@ class Workload:
         self._drill = drill
         self._jobs = drill.testbed.jobs
         self._queue = drill.testbed.jobs_queue
+        targets = map(drill.testbed.find_queue, self._jobs.queues) if self._jobs.queues else [self._queue]
+        self._targets = [queue.sqs_name for queue in targets if queue]
+        samples = sample_bodies(self._jobs, drill.testbed.folder)
+        self._samples = itertools.cycle(samples) if samples else None
+        self._s3: Any = None
         self._produced: deque[_Job] = deque()
         self._numbers = itertools.count(1)
         # Not seeded: runs that share a store must not share ids. An odd stride visits every id once.
@@ -48,8 +59,11 @@ class Workload:
 
     async def prepare(self, sends: list[Send]) -> None:
         """A slow producer would move the fault, so it runs ahead of time and what it sent is replayed."""
+        drill = self._drill
+        if self._jobs.envelope and self._jobs.envelope.s3:
+            self._s3 = await asyncio.to_thread(backend_client, "s3", drill.account, await drill.stage.backend.url())
         if self._jobs.send:
-            count = sum(self._count(send) for send in sends if self._body(self._kind(send)) is None)
+            count = sum(self._count(send) for send in sends if self._is_produced(self._kind(send)))
             self._produced += await asyncio.gather(*(self._produce() for _ in range(count)))
 
     async def send(self, send: Send, in_cycle: bool = False) -> list[str]:
@@ -101,10 +115,11 @@ class Workload:
         done = self._drill.testbed.done
         return "slow" if self._jobs.slow else "stalled" if done and done.writes else "healthy"
 
-    def _body(self, kind: JobKind) -> str | None:
-        """None where the team's producer makes the message."""
-        special = {"poison": self._jobs.poison, "slow": self._jobs.slow}
-        return special.get(kind, None if self._jobs.send else self._jobs.body)
+    def _special_body(self, kind: JobKind) -> str | None:
+        return {"poison": self._jobs.poison, "slow": self._jobs.slow}.get(kind)
+
+    def _is_produced(self, kind: JobKind) -> bool:
+        return bool(self._jobs.send) and self._special_body(kind) is None
 
     def _id(self, prefix: str) -> str:
         return f"{prefix}-{next(self._ids) % 2**32:08x}"
@@ -114,13 +129,18 @@ class Workload:
         return _Job(self._id("job"), items, next(self._numbers))
 
     async def _next_job(self, kind: JobKind) -> _Job:
-        if (body := self._body(kind)) is None:
+        if self._is_produced(kind):
             return self._produced.popleft() if self._produced else await self._produce()
-        assert self._queue
-        job, queue = self._new_job(), self._drill.gateway.queues[self._queue.sqs_name]
-        params = {"MessageBody": self._drill.outside.expand(body, **job.variables)}
-        if self._queue.is_fifo:
-            params |= {"MessageGroupId": f"group-{job.number % self._jobs.groups}", "MessageDeduplicationId": job.id}
+        job = self._new_job()
+        turn = (job.number - 1) % len(self._targets)
+        queue = self._drill.gateway.queues.get(name := self._targets[turn])
+        if queue is None:
+            raise TestbedError(f"The worker deleted the queue {name}, so no job can be sent to it.")
+        params = await self._wrapped(job, self._body(kind, job))
+        if queue.settings.fifo:
+            # Order holds only within one queue, so no group spans two.
+            group = (job.number - 1) // len(self._targets) % self._jobs.groups + turn * self._jobs.groups
+            params |= {"MessageGroupId": f"group-{group}", "MessageDeduplicationId": job.id}
         try:
             draft = parse_draft(params, queue.settings)
         except ApiError as error:
@@ -129,6 +149,31 @@ class Workload:
             raise TestbedError(f"SQS would refuse the job's body, which has {draft.size} bytes. The limit is 1 MiB.")
         job.messages.append((queue.name, draft))
         return job
+
+    def _body(self, kind: JobKind, job: _Job) -> str:
+        special = self._special_body(kind)
+        if special is None and self._samples:
+            # Real messages are data: only the job's own variables are filled in.
+            return _JOB_VARIABLE.sub(lambda found: job.variables[found[1]], next(self._samples))
+        return self._drill.outside.expand(self._jobs.body if special is None else special, **job.variables)
+
+    async def _wrapped(self, job: _Job, body: str) -> Json:
+        """The parameters of SendMessage."""
+        drill, envelope, attributes = self._drill, self._jobs.envelope, {}
+        for name, it in self._jobs.attributes.items():
+            text = drill.outside.expand(it.value, **job.variables)
+            value = {"BinaryValue": b64encode(text.encode()).decode()} if it.type == "Binary" else {"StringValue": text}
+            attributes[name] = {"DataType": it.type, **value}
+        epoch = drill.clock.epoch + drill.clock.now()
+        if envelope and envelope.s3:
+            key, content = drill.outside.expand(envelope.key, **job.variables), body.encode()
+            await asyncio.to_thread(
+                self._s3.put_object, Bucket=drill.account.bucket(envelope.s3), Key=key, Body=content
+            )
+            body = s3_event(envelope.s3, key, content, job.number, drill.account, epoch)
+        if envelope and envelope.sns:
+            return {"MessageBody": sns_notification(envelope.sns, body, attributes, drill.account, epoch)}
+        return {"MessageBody": body, "MessageAttributes": attributes}
 
     async def _produce(self) -> _Job:
         drill, job = self._drill, self._new_job()

@@ -1,17 +1,22 @@
 """A YAML or JSON file as plain data that remembers the line each value came from."""
 
+import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from spotdrill.errors import SpecError
+from spotdrill.spec.json_events import json_events
+from spotdrill.spec.text_files import MAX_BYTES, read_text
 
-MAX_BYTES = 5 * 1024 * 1024
 MAX_DEPTH = 64
-MAX_VALUES = 500_000  # counted with aliases expanded, which bounds an alias bomb
+# Both are counted with aliases expanded, which bounds an alias bomb.
+MAX_VALUES = 200_000
+MAX_CHARACTERS = 2 * MAX_BYTES
 
 KeyPath = tuple[str | int, ...]
 
@@ -20,8 +25,7 @@ _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(NamedTuple):
     file: str
     line: int
     path: KeyPath  # as the user wrote it, before any short form was expanded
@@ -34,6 +38,7 @@ class Origin:
 class Document:
     data: dict[str, Any]
     origins: dict[KeyPath, Origin] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what an imported file holds and the testbed leaves out
 
     @classmethod
     def of(cls, data: dict[str, Any], name: str) -> "Document":
@@ -46,14 +51,17 @@ class Document:
         return self.origins[path[:known]], path[known:]
 
     def error(self, path: KeyPath, message: str) -> SpecError:
+        return SpecError(self.about(path, message))
+
+    def about(self, path: KeyPath, message: str) -> str:
         origin, rest = self.origin(path)
         name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in origin.path + rest)
-        return SpecError(f"{origin}: {name.lstrip('.') or 'the file'} {message.rstrip('.')}.")
+        return f"{origin}: {name.lstrip('.') or 'the file'} {message.rstrip('.')}."
 
     def part(self, *keys: str) -> "Document":
         """A document of just these top-level keys."""
         origins = {path: origin for path, origin in self.origins.items() if not path or path[0] in keys}
-        return Document({key: value for key, value in self.data.items() if key in keys}, origins)
+        return Document({key: value for key, value in self.data.items() if key in keys}, origins, self.notes)
 
     def moved(self, key: str, to: tuple[str, ...]) -> "Document":
         """The value at a top-level key, alone, placed at another path."""
@@ -65,7 +73,8 @@ class Document:
 
     def overlaid(self, other: "Document") -> "Document":
         """Mappings merge key by key; any other value in `other` replaces ours."""
-        return Document(_merge(self.data, other.data), self.origins | other.origins | {(): self.origins[()]})
+        origins = self.origins | other.origins | {(): self.origins[()]}
+        return Document(_merge(self.data, other.data), origins, self.notes)
 
 
 def _merge(base: Any, over: Any) -> Any:
@@ -75,32 +84,44 @@ def _merge(base: Any, over: Any) -> Any:
 
 
 def read_document(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise SpecError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if len(content) > MAX_BYTES:
-        raise SpecError(f"{path}: is larger than the limit of {MAX_BYTES // 2**20} MiB. Check the path.")
-    return parse_document(content, str(path))
+    return parse_document(read_text(path), str(path))
 
 
-def parse_document(content: bytes | str, name: str) -> Document:
-    builder = _Builder(content, name)
+def parse_document(text: str, name: str) -> Document:
+    not_json = _json_error(text)
+    builder = _Builder(yaml.parse(text, Loader=yaml.CSafeLoader) if not_json else json_events(text), name)
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
+        if name.endswith(".json") and isinstance(not_json, json.JSONDecodeError):
+            raise SpecError(f"{name}:{not_json.lineno}: is not valid JSON: {not_json.msg}. Mend that line.") from None
         mark = error.problem_mark or error.context_mark
         begun = f" {error.context} on line {error.context_mark.line + 1}" if error.context_mark else ""
         raise SpecError(
             f"{name}:{mark.line + 1 if mark else 1}: is not valid YAML: {error.problem}{begun}. "
             "Indent with spaces, and quote text that holds `: `, `#`, braces or `${...}`."
         ) from None
-    except yaml.YAMLError as error:
-        raise SpecError(f"{name}:1: is not text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise SpecError(f"{name}:{line}: holds the control character {error.character:#04x}. Remove it.") from None
     if not isinstance(data, dict):
         raise SpecError(f"{name}:1: holds no settings. Write `key: value` lines.")
     return Document(data, builder.origins | {(): Origin(name, 1, ())})
+
+
+def _json_error(text: str) -> Exception | None:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return error
+    return None
+
+
+class _Anchor(NamedTuple):
+    value: Any
+    values: int
+    characters: int
+    depth: int
 
 
 class _Builder:
@@ -109,12 +130,12 @@ class _Builder:
     A tagged value, such as CloudFormation's `!Ref x`, becomes `{"!Ref": "x"}`.
     """
 
-    def __init__(self, content: bytes | str, name: str) -> None:
+    def __init__(self, events: Iterator[Any], name: str) -> None:
         self.origins: dict[KeyPath, Origin] = {}
-        self._events = yaml.parse(content, Loader=yaml.CSafeLoader)
+        self._events = events
         self._name = name
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
+        self._anchors: dict[str, _Anchor] = {}
+        self._values = self._characters = self._deepest = 0
 
     def document(self) -> Any:
         found = None
@@ -127,26 +148,36 @@ class _Builder:
         return found
 
     def _value(self, event: Any, path: KeyPath) -> Any:
-        if len(path) > MAX_DEPTH:
-            raise self._refuse(event, f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it")
-        before = self._values
-        self._values += 1
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
+            if not (anchor := self._anchors.get(str(event.anchor))):
                 raise self._refuse(
                     event, f"uses the alias *{event.anchor} before its anchor is complete. Define it first"
                 )
-            value, size = self._anchors[event.anchor]
-            self._values += size
-        else:
-            value = self._build(event, path)
-            if event.tag and event.tag.startswith("!") and event.tag != "!":
-                value = {event.tag: value}
-            if event.anchor:
-                self._anchors[event.anchor] = value, self._values - before
+            self._count(event, anchor.values, anchor.characters, len(path) + anchor.depth)
+            return anchor.value
+        values, characters, deepest, self._deepest = self._values, self._characters, self._deepest, 0
+        self._count(event, 1, len(getattr(event, "value", "")), len(path))
+        value = self._build(event, path)
+        if event.tag and event.tag.startswith("!") and event.tag != "!":
+            value = {event.tag: value}
+        if event.anchor:
+            size = self._values - values, self._characters - characters, self._deepest - len(path)
+            self._anchors[event.anchor] = _Anchor(value, *size)
+        self._deepest = max(self._deepest, deepest)
+        return value
+
+    def _count(self, event: Any, values: int, characters: int, depth: int) -> None:
+        self._values += values
+        self._characters += characters
+        self._deepest = max(self._deepest, depth)
+        if depth > MAX_DEPTH:
+            raise self._refuse(event, f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it")
         if self._values > MAX_VALUES:
             raise self._refuse(event, f"passes the limit of {MAX_VALUES:,} values, aliases included. Use fewer")
-        return value
+        if self._characters > MAX_CHARACTERS:
+            raise self._refuse(
+                event, f"passes the limit of {MAX_CHARACTERS >> 20} MiB of text, aliases included. Use fewer"
+            )
 
     def _build(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, yaml.ScalarEvent):

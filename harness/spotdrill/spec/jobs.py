@@ -3,22 +3,75 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from spotdrill.spec.values import Command, Duration, FieldError, Model, Text, between
 
 MAX_JOBS = 1_000_000
+_MAX_ATTRIBUTES = 10
 
 # A poison job can never be done. A stuck one outlasts a drain: by its `slow` body, or because its write is stalled.
 JobKind = Literal["healthy", "poison", "slow", "stalled"]
 
-Body = Annotated[Text, BeforeValidator(lambda body: json.dumps(body) if isinstance(body, dict | list) else body)]
+
+def as_json(value: Any) -> str:
+    """`${job.items}` is itself JSON, so it loses its quotes."""
+    return json.dumps(value, ensure_ascii=False).replace('"${job.items}"', "${job.items}")
+
+
+Body = Annotated[
+    Text,
+    BeforeValidator(lambda body: as_json(body) if isinstance(body, dict | list) else body),
+    WithJsonSchema({"type": ["string", "number", "boolean", "object", "array"]}),
+]
+
+
+class Attribute(Model):
+    """A message attribute. A binary one holds the UTF-8 of its value."""
+
+    value: Annotated[Text, Field(min_length=1)]
+    type: Literal["String", "Number", "Binary"] = "String"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_has_its_own_type(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return data
+        return {"value": data, "type": "Number" if type(data) in (int, float) else "String"}
+
+
+class Envelope(Model):
+    """How a job reaches the queue. With both, the bucket's event goes through the topic."""
+
+    s3: Text | None = None  # the body is an object in this bucket, and the message is the event of its upload
+    key: Text = "${job.id}.json"
+    sns: Text | None = None  # the message is a notification from this topic
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_service(cls, data: Any) -> Any:
+        if isinstance(data, str) and data not in ("s3", "sns"):
+            raise ValueError(f"is {data!r}. Use `sns`, `s3` or a mapping such as {{s3: uploads}}")
+        return {data: "jobs"} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _names_a_source(self) -> Self:
+        if not (self.s3 or self.sns):
+            raise ValueError("names no source. Give it `sns: TOPIC`, `s3: BUCKET` or both")
+        if self.s3 and "${job.id}" not in self.key:
+            raise FieldError(("key",), "does not hold ${job.id}, so jobs would overwrite each other. Add it")
+        return self
 
 
 class Jobs(Model):
     count: int = Field(4, ge=0, le=MAX_JOBS)
     queue: Text | None = None  # by default the first
+    queues: tuple[Text, ...] = ()  # in place of `queue`: the jobs go to each in turn
     body: Body = '{"id": "${job.id}"}'
+    samples: Text | None = None  # in place of `body`: a file of bodies, used in turn
+    id_field: Text | None = None  # the field of a sample that takes the id
+    attributes: dict[str, Attribute] = Field(default_factory=dict, max_length=_MAX_ATTRIBUTES)
+    envelope: Envelope | None = None
     items: int | None = Field(None, ge=1, le=10_000)
     send: Command | None = None
     slow: Body | None = None
@@ -29,19 +82,43 @@ class Jobs(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _batch_body_lists_its_items(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("items") and "body" not in data:
-            return data | {"body": '{"id": "${job.id}", "items": ${job.items}}'}
+    def _fill_in_what_follows(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("items") and not (data.get("samples") or "body" in data):
+            data = data | {"body": '{"id": "${job.id}", "items": ${job.items}}'}
+        if isinstance(data, dict) and isinstance(queues := data.get("queues"), list) and queues:
+            data = data | {"queue": queues[0]}
         return data
 
     @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.samples and "body" in self.model_fields_set:
+            raise FieldError(("samples",), "cannot stand beside `body`. Keep one of them")
+        if self.id_field and not self.samples:
+            raise FieldError(("id_field",), "is about `samples`, and there are none. Remove it")
+        for key in ("samples", "attributes", "envelope", "queues"):
+            if self.send and getattr(self, key):
+                raise FieldError((key,), "cannot stand beside `send`, which makes the whole message. Keep one of them")
+        if self.count * (self.items or 1) > MAX_JOBS:
+            raise FieldError(("items",), f"times `count` passes the limit of {MAX_JOBS:,}. Lower one of them")
+        return self
+
+    @model_validator(mode="after")
     def _carries_its_ids(self) -> Self:
-        needed = "${job.items}" if self.items else "${job.id}"
-        carriers = {"send": " ".join(self.send)} if self.send else {"body": self.body}
+        needed = self.id_variable
+        carriers = {"send": " ".join(self.send)} if self.send else {} if self.samples else {"body": self.body}
         for key, text in (carriers | {"slow": self.slow or needed}).items():
-            if needed not in text:
+            if needed not in text and not self.has_id_outside_body:
                 raise FieldError((key,), f"does not hold {needed}, so finished work could not be told apart. Add it")
         return self
+
+    @property
+    def id_variable(self) -> str:
+        return "${job.items}" if self.items else "${job.id}"
+
+    @property
+    def has_id_outside_body(self) -> bool:
+        keys = [self.envelope.key] if self.envelope and self.envelope.s3 else []
+        return any(self.id_variable in text for text in (*keys, *(it.value for it in self.attributes.values())))
 
     @property
     def longest(self) -> float:

@@ -1,24 +1,60 @@
 """What must exist in the backend before a worker starts."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
-from spotdrill.spec.values import Model, Text
+from spotdrill.spec.jobs import Body
+from spotdrill.spec.values import FieldError, Model, Text
 
 KeyType = Literal["S", "N", "B"]
 
+BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 
-class Table(Model):
+
+def _is_bucket(name: str) -> str:
+    if not BUCKET_NAME.fullmatch(name):
+        raise ValueError(f"is {name!r}. A bucket's name has 3 to 63 lower-case letters, digits, dots and hyphens")
+    return name
+
+
+def _is_object(path: str) -> str:
+    bucket, _, key = path.partition("/")
+    if not (key and BUCKET_NAME.fullmatch(bucket)):
+        raise ValueError("is not a bucket and a key. Write it like models/v1/weights.json")
+    return path
+
+
+class Keys(Model):
     key: Text = "id"
     key_type: KeyType = "S"
     sort_key: Text | None = None
     sort_key_type: KeyType = "S"
 
 
+class Table(Keys):
+    indexes: dict[str, Keys] = Field(default_factory=dict)
+    items: tuple[dict[str, Any], ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_key(cls, data: Any) -> Any:
+        return {} if data is None else {"key": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _items_have_their_keys(self) -> Self:
+        for number, item in enumerate(self.items):
+            for key in filter(None, (self.key, self.sort_key)):
+                if key not in item:
+                    raise FieldError(("items", number), f"lacks the table's key `{key}`. Add it")
+        return self
+
+
 class Resources(Model):
     tables: dict[str, Table] = Field(default_factory=dict)
-    buckets: tuple[Text, ...] = ()
+    buckets: tuple[Annotated[Text, AfterValidator(_is_bucket)], ...] = ()
+    objects: dict[Annotated[str, AfterValidator(_is_object)], Body] = Field(default_factory=dict)
     topics: tuple[Text, ...] = ()
-    parameters: dict[str, Text] = Field(default_factory=dict)
-    secrets: dict[str, Text] = Field(default_factory=dict)
+    parameters: dict[str, Body] = Field(default_factory=dict)
+    secrets: dict[str, Body] = Field(default_factory=dict)
