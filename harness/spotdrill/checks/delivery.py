@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spotdrill.checks.leases import LEASE_TOO_SHORT
 from spotdrill.checks.problem import Cause, Problem, Record
 from spotdrill.history import events
-from spotdrill.history.ledger import Job, Lease
+from spotdrill.history.ledger import Job, Lease, Message
 
 _DELETE_LAST = "Delete a message only after its work is stored."
 
@@ -18,12 +18,16 @@ def lost(record: Record) -> Iterator[Problem]:
     if _has_unread_copies(record):
         return
     deletes_first = any(_deleted_before_done(job) for job in ledger.jobs.values())
+    copiers = {it.enqueued.task for it in ledger.messages.values() if _is_copy(it)}
+    marked = {id for it in record.events if isinstance(it, events.Wrote) and it.outcome == "applied" for id in it.ids}
     for job in ledger.jobs.values():
         if job in ledger.undone and all(message.gone for message in job.messages):
             missing = f"{len(job.missing)} of the {len(job.units)} items of {job.id}" if job.sent.items else job.id
             what = f"{missing} left the queue without being done"
             last = job.leases[-1] if job.leases else None
-            yield Problem("lost", _why_lost(job, deletes_first), what, (job,), last.task if last else None)
+            yield Problem(
+                "lost", _why_lost(job, deletes_first, copiers, marked), what, (job,), last.task if last else None
+            )
 
 
 def unfinished(record: Record) -> Iterator[Problem]:
@@ -133,7 +137,12 @@ def _deleted_before_done(job: Job) -> bool:
     return is_timed and any(lease.deleted and lease.deleted.t < job.evidence[0].t for lease in job.leases)
 
 
-def _why_lost(job: Job, deletes_first: bool) -> Cause:
+def _is_copy(message: Message) -> bool:
+    firsts = (job.messages[0] for job in message.jobs)
+    return any(first is not message and first.enqueued.queue == message.enqueued.queue for first in firsts)
+
+
+def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: set[str]) -> Cause:
     gone = job.messages[-1].gone if job.messages else None
     if not isinstance(gone, events.Deleted):
         if gone and gone.reason == "retention":
@@ -147,17 +156,26 @@ def _why_lost(job: Job, deletes_first: bool) -> Cause:
     task, ids = lease.task, {job.id, *job.units}
     if any(ids.intersection(write.ids) for write in task.failed_writes):
         return Cause("error-acknowledged", "its write failed, and the worker deleted the message anyway", _DELETE_LAST)
+    if task.name in copiers and task.ended and task.ended.by != "teardown":
+        text = "the worker requeues by deleting a message and sending a copy, and it stopped between the two"
+        return Cause("requeue-by-copy", text, "Hand a message back by setting its visibility to 0, which is one call.")
+    if len(job.missing) < len(job.units):
+        fix = "Delete a batch only after every item is stored."
+        if not deletes_first or (job.evidence[0].task and job.evidence[0].t < gone.t):
+            return Cause("batch-deleted-early", "the message was deleted with only some of its items done", fix)
     if not deletes_first and task.noticed_at is not None and gone.t > task.noticed_at:
         fix = "Release a job that the shutdown cancels. Delete only what has finished."
         return Cause("cancel-acknowledged", "the shutdown cancelled the job, and the worker deleted its message", fix)
-    if len(job.missing) < len(job.units) and not deletes_first:
-        fix = "Delete a batch only after every item is stored."
-        return Cause("batch-deleted-early", "the message was deleted with only some of its items done", fix)
     was_cut_off = task.ended is not None and task.ended.by != "teardown" and lease is _last_taken(lease)
     if deletes_first or was_cut_off:
         text = "the worker deletes a message before its work is done"
         return Cause("delete-before-work", text, f"{_DELETE_LAST} In Celery, set task_acks_late.")
-    if len(job.leases) > 1:
+    earlier = job.leases[:-1]
+    if earlier and not ids & marked and (len(earlier) > 1 or not earlier[0].delivered_at):
+        text = f"the worker dropped the job at receive {lease.received.count}, though stops had caused the retries"
+        fix = "Leave giving up to the queue's redrive policy, which keeps the message in a dead-letter queue."
+        return Cause("gives-up-early", text, fix)
+    if earlier:
         fix = "Write the marker with the result, or let a claim expire."
         return Cause("stale-claim", "the redelivered job was deleted undone, as if it were already marked as seen", fix)
     fix = f"{_DELETE_LAST} If the job was only slow, raise jobs.max_duration."

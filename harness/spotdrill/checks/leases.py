@@ -30,7 +30,7 @@ def overlap(record: Record) -> Iterator[Problem]:
             ):
                 name = ", ".join(job.id for job in message.jobs) or "a message"
                 what = f"{first.task.name} and {second.task.name} both worked on {name}"
-                yield Problem("overlap", LEASE_TOO_SHORT, what, message.jobs, first.task)
+                yield Problem("overlap", _why_expired(first), what, message.jobs, first.task)
                 break
 
 
@@ -55,6 +55,22 @@ def early_evidence(record: Record) -> Iterator[Problem]:
         "Point `done` at what the worker writes or prints after the work is stored.",
     )
     yield Problem("early-evidence", cause, "every job counted as done as soon as it was received", tuple(jobs))
+
+
+def _why_expired(lease: Lease) -> Cause:
+    task = lease.task
+    acts = (act for it in task.leases for act in it.acts)
+    beats = [act.t for act in acts if isinstance(act, events.VisibilityChanged) and not act.releasing]
+    # One beat may have been on its way when the notice came.
+    if not beats or task.noticed_at is None or task.noticed_at > lease.until:
+        return LEASE_TOO_SHORT
+    if sum(t > task.noticed_at for t in beats) > 1:
+        return LEASE_TOO_SHORT
+    return Cause(
+        "heartbeat-stops-early",
+        "the worker stopped extending visibility when it was told to stop, and went on with the job",
+        "Keep the heartbeat going until the job is deleted or released.",
+    )
 
 
 def _last_sign_of_work(lease: Lease) -> float:

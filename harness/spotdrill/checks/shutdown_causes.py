@@ -70,6 +70,12 @@ def why_left_behind(lease: Lease) -> Cause:
             "On SIGTERM let the open receive return, then finish or release what it brought.",
         )
     if lease.message.jobs and all(_done_by(task, lease)):
+        if any(_was_buffered(it) for it in task.leases):
+            return Cause(
+                "deletes-unflushed",
+                "the worker keeps the deletes of finished jobs for later, and exited without sending them",
+                "Flush the buffer of deletes before exiting.",
+            )
         return Cause(
             "done-not-deleted",
             "the job was finished, but the shutdown cancelled its delete",
@@ -133,6 +139,16 @@ def _name(process: Process) -> str:
 
 def _last_poll(task: Task) -> float:
     return max([0, *(poll.t for poll in task.polls), *(lease.received.asked_at for lease in task.leases)])
+
+
+def _was_buffered(lease: Lease) -> bool:
+    """Its job was done and its task went on to ask for more, all before the notice, and no delete ever came."""
+    task, jobs = lease.task, lease.message.jobs
+    if lease.acts or not jobs or task.noticed_at is None or not all(_done_by(task, lease)):
+        return False
+    done_at = max(job.done_at or 0 for job in jobs)
+    asked = [*(poll.t for poll in task.polls), *(it.received.asked_at for it in task.leases)]
+    return any(max(done_at, lease.received.t) < t < task.noticed_at for t in asked)
 
 
 def _is_recaptured(lease: Lease) -> bool:

@@ -30,6 +30,7 @@ class Ending:
     def __init__(self, drill: "Drill") -> None:
         self._drill = drill
         self._progress_at = 0.0
+        self._last_step_at = 0.0
         self._consumer_since: float | None = None
         self._longest_lease = max((queue.visibility_timeout for queue in drill.testbed.queues.values()), default=0.0)
         self._has_delays = False
@@ -79,6 +80,8 @@ class Ending:
             if drill.clock.now() < deadline and self._crashes < _MOST_CRASHES:
                 self._wake_at(deadline)
                 return None
+        elif awaited and drill.clock.now() < self._producers_deadline():
+            return None
         elif awaited and self._extra_jobs < _EXTRA_JOBS and drill.testbed.queues:
             self._extra_jobs += 1
             self._send_one()
@@ -139,6 +142,11 @@ class Ending:
             self._progress_at = max(self._progress_at, drought_ends)
         return self._progress_at + _WAIT_FOR_TASKS
 
+    def _producers_deadline(self) -> float:
+        """A service with timers of its own may yet send the job that reaches the point."""
+        waits = (task.ecs.spec.start_timeout for task in self._tasks if task.ecs.spec.clock == "real")
+        return max((self._last_step_at + wait for wait in waits), default=0)
+
     def _wake_at(self, deadline: float) -> None:
         """So that no jump goes past it."""
         if not self._timer or self._timer.callback is None or deadline < self._timer.at:
@@ -151,6 +159,7 @@ class Ending:
         script = self._drill.script
         step = script.steps[script.number]
         times = f" {step.nth} times" if step.nth > 1 else ""
+        times += f" ({step.when})" if step.when else ""
         what = f"no task reached `{step.at}`{times}" if step.point else f"the moment `{step.at}` never came"
         script.give_up(f"{what} in {format_duration(self._drill.clock.now())}")
 
@@ -169,6 +178,7 @@ class Ending:
             case events.TaskEnded(by="itself" | "out-of-memory") if ledger.tasks[event.task].noticed_at is None:
                 self._crashes += 1
             case events.FaultFired() | events.TaskEnded():
+                self._last_step_at = event.t
                 self._progress_at, self._consumer_since = max(self._progress_at, event.t), None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,14 @@ from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Job
 from spotdrill.spec.faults import SqsError
-from spotdrill.spec.scenario import Point
+from spotdrill.spec.scenario import Phase, Point
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 # A kill here stops the call from taking effect. After any other stop, a call that was sent still does, as on AWS.
 _BEFORE_IT_APPLIES = ("writing", "deleting", "extending", "releasing")
+_KEPT_ARRIVALS = 1000  # for each point and phase; a tight loop would flood the history
 
 
 @dataclass(eq=False)
@@ -36,6 +38,7 @@ class Trap:
     point: Point
     service: str | None
     left: int
+    when: Phase | None = None
     freezes: bool = False  # for `working`: stop the task before its reply arrives, for jobs too short to catch
     sprung: asyncio.Future[Hold] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     frozen: LiveTask | None = None
@@ -46,6 +49,7 @@ class Points:
         self.trap: Trap | None = None
         self._drill = drill
         self._holds: list[Hold] = []
+        self._arrivals = Counter[tuple[Point, Phase]]()
         drill.recorder.subscribe(self._watch_replies)
 
     @property
@@ -102,29 +106,47 @@ class Points:
         return [self._drill.ledger.job_of[id] for id in hold.ids]
 
     async def _catch(self, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
+        own_queue = self._drill.testbed.queue_of(task.ecs.spec)
+        if point == "polling" and own_queue and queue != own_queue.sqs_name:
+            return None
+        self._trace(task, point, ids)
         trap = self.trap
-        if not trap or not self._watches(trap, task):
+        if not trap or not self._watches(trap, task, ids):
             return None
         if point == "received" and ids and trap.point == "working" and trap.freezes and not trap.frozen:
             trap.frozen = task
             await task.running.freeze()
-        own_queue = self._drill.testbed.queue_of(task.ecs.spec)
-        if point == "polling" and own_queue and queue != own_queue.sqs_name:
-            return None
         return self._spring(trap, task, ids) if trap.point == point else None
 
     def _watch_replies(self, event: Event) -> None:
-        trap = self.trap
-        if not (
-            trap and trap.point == "working" and isinstance(event, events.Replied) and event.outcome == "delivered"
-        ):
+        trap = self.trap if self.trap and self.trap.point == "working" else None
+        is_wanted = trap or self._drill.options.traces
+        if not (is_wanted and isinstance(event, events.Replied) and event.outcome == "delivered"):
             return
         task = self._drill.tasks.live.get(event.task)
-        jobs = [job for number in event.leases for job in self._drill.ledger.leases[number].message.jobs]
-        if task and jobs and self._watches(trap, task) and (not trap.freezes or trap.frozen is task):
-            self._spring(trap, task, tuple(job.id for job in jobs))
+        ids = tuple(job.id for number in event.leases for job in self._drill.ledger.leases[number].message.jobs)
+        if not (task and ids):
+            return
+        self._trace(task, "working", ids)
+        if trap and (trap.frozen is task if trap.freezes else self._watches(trap, task, ids)):
+            self._spring(trap, task, ids)
 
-    def _watches(self, trap: Trap, task: LiveTask) -> bool:
+    def _trace(self, task: LiveTask, point: Point, ids: tuple[str, ...]) -> None:
+        if self._drill.options.traces and task.is_consumer:
+            phase = self._phase(task, ids)
+            self._arrivals[point, phase] += 1
+            if self._arrivals[point, phase] <= _KEPT_ARRIVALS:
+                self._drill.record(events.Reached(self._drill.clock.now(), task.name, point, phase, ids))
+
+    def _phase(self, task: LiveTask, ids: tuple[str, ...]) -> Phase:
+        if task.caller.has_notice:
+            return "draining"
+        jobs = (self._drill.ledger.job_of.get(id) for id in ids)
+        return "redelivered" if any(job and len(job.leases) > 1 for job in jobs) else "fresh"
+
+    def _watches(self, trap: Trap, task: LiveTask, ids: tuple[str, ...]) -> bool:
+        if trap.when and trap.when != self._phase(task, ids):
+            return False
         has_consumers = bool(self._drill.testbed.queues)
         return task.ecs.service == trap.service if trap.service else task.is_consumer or not has_consumers
 

@@ -77,7 +77,7 @@ class Script:
         if step.point == "working":
             await self._play_at_work(step)
         elif step.point:
-            await self._fire(step, await self._catch(Trap(step.point, step.service, step.nth)))
+            await self._fire(step, await self._catch(Trap(step.point, step.service, step.nth, step.when)))
         else:
             await self._reaction_over()
             await self._wait(step)
@@ -109,7 +109,7 @@ class Script:
         """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
         points = self._drill.points
         for attempt in range(_ATTEMPTS):
-            trap = Trap("working", step.service, 1 if attempt else step.nth, freezes=attempt > 0)
+            trap = Trap("working", step.service, 1 if attempt else step.nth, step.when, freezes=attempt > 0)
             hold = await self._catch(trap)
             task, jobs = hold.task, points.jobs_of(hold)
             if not trap.freezes:

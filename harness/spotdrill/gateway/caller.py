@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from spotdrill.aws import Api
 from spotdrill.gateway.message import Draft
 from spotdrill.spec.faults import SqsError
 from spotdrill.spec.scenario import Point
@@ -26,6 +27,7 @@ class Caller:
     replied_at: float = 0.0  # in real time; 0 after an empty short poll, which may be followed by a long sleep
     refusals: int = 0
     polled: set[str] = field(default_factory=set)
+    apis: dict[str, Api] = field(default_factory=dict)  # served to it alone, ahead of all else
     recording: list[tuple[str, Draft]] | None = None  # if set, its sends are kept here and go no further
 
 

@@ -132,15 +132,15 @@ class Gateway:
 
     async def _answer_service(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         service, request = exchange.service, exchange.request
+        if api := call.caller.apis.get(service) or self._apis.get(service):
+            params = exchange.parse(body)
+            result = api(exchange.action, params)
+            return exchange.reply(await result if inspect.isawaitable(result) else result)
         if service == "sqs":
             params = exchange.parse(body)
             return exchange.reply(await self._answer_sqs(call, exchange.action, params))
         if service == "http":
             return await self._answer_results(call, request, body)
-        if service in self._apis:
-            params = exchange.parse(body)
-            result = self._apis[service](exchange.action, params)
-            return exchange.reply(await result if inspect.isawaitable(result) else result)
         reply = await self._passthrough.forward(call, service, request, body)
         if reply.status >= 400:
             action = request.headers.get("X-Amz-Target", service).rpartition(".")[2]

@@ -111,12 +111,13 @@ class MessageApi:
     async def _send(self, call: Call, queue: Queue, entries: list[Json]) -> list[Outcome]:
         drafts = _each(entries, lambda entry: parse_draft(entry, queue.settings))
         total = sum(draft.size for draft in drafts if isinstance(draft, Draft))
-        if total > MAX_MESSAGE_BYTES and entries and "Id" in entries[0]:
+        is_batch = any("Id" in entry for entry in entries)
+        if is_batch and total > MAX_MESSAGE_BYTES:
             message = f"Batch requests cannot be longer than {MAX_MESSAGE_BYTES} bytes. You have sent {total} bytes."
             raise sqs_errors.bad_batch("BatchRequestTooLong", message)
 
         async def apply() -> list[Outcome]:
-            outcomes = _each(drafts, partial(self._enqueue, call, queue))
+            outcomes: list[Outcome] = _each(drafts, partial(self._enqueue, call, queue, is_batch))
             queue.dispatch()
             return outcomes
 
@@ -125,12 +126,14 @@ class MessageApi:
         writes = [Write("sqs", queue.name, it.body) for it in fitting if self._writes.watches_queue(call, queue.name)]
         return await self._writes.watched(call, writes, apply, lambda _: True)
 
-    def _enqueue(self, call: Call, queue: Queue, draft: Draft | ApiError) -> Json:
+    def _enqueue(self, call: Call, queue: Queue, is_batch: bool, draft: Draft | ApiError) -> Json:
         if isinstance(draft, ApiError):
             raise draft
         if draft.size > (limit := queue.settings.number("MaximumMessageSize")):
             reason = f"Reason: Message must be shorter than {limit} bytes."
-            raise sqs_errors.invalid(f"One or more parameters are invalid. {reason}")
+            raise sqs_errors.invalid(
+                f"One or more parameters {'cannot be validated' if is_batch else 'are invalid'}. {reason}"
+            )
         if call.caller.recording is not None:
             call.caller.recording.append((queue.name, draft))
             return {"MessageId": str(uuid.uuid4())} | draft.digests()

@@ -120,7 +120,7 @@ def _render(tag: str, shape: Any, value: Any) -> Iterator[str]:
         case "map":
             entry, (key_tag, value_tag) = "entry" if wrapped else tag, _entry_names(shape)
             for key, item in value.items():
-                yield f"<{entry}><{key_tag}>{escape(key)}</{key_tag}>"
+                yield f"<{entry}><{key_tag}>{escape(key, _ENTITIES)}</{key_tag}>"
                 yield from _render(value_tag, shape.value, item)
                 yield f"</{entry}>"
         case "boolean":

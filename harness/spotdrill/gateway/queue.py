@@ -130,6 +130,7 @@ class Queue:
         poll.timer = self._clock.call_later(seconds, partial(self._answer, poll, []))
         poll.call.caller.waiting_polls += 1
         self._polls.append(poll)
+        self._clock.nudge()  # a task that waits on a poll may have become idle
 
     def dispatch(self) -> None:
         while self._polls and self._backlog:

@@ -6,6 +6,7 @@ import msgspec
 
 from spotdrill.history.event import Event
 from spotdrill.spec.jobs import JobKind
+from spotdrill.spec.scenario import Phase, Point
 
 
 class Began(Event, frozen=True):
@@ -150,6 +151,15 @@ class Refused(Event, frozen=True):
     task: str
     action: str
     error: str
+
+
+class Reached(Event, frozen=True):
+    """A task came to a point where a step could have caught it. Only an exploration keeps these."""
+
+    task: str
+    point: Point
+    phase: Phase
+    ids: tuple[str, ...] = ()
 
 
 class GaveUp(Event, frozen=True):

@@ -84,7 +84,7 @@ class Task:
     refusals: list[events.Refused] = field(default_factory=list)
     failed_writes: list[events.Wrote] = field(default_factory=list)
     holding: set[Lease] = field(default_factory=set)  # delivered, and not deleted, released or run out
-    owing: set[Job] = field(default_factory=set)  # delivered, and not done or released
+    owing: set[Job] = field(default_factory=set)  # delivered, and perhaps still being worked on
 
     @property
     def noticed_at(self) -> float | None:
@@ -178,7 +178,7 @@ class Ledger:
             lease = self.leases[number]
             lease.reply = event
             if event.outcome == "delivered":
-                lease.task.owing.update(job for job in lease.message.jobs if not job.is_done)
+                lease.task.owing.update(lease.message.jobs)
                 if not lease.reappeared and not lease.message.gone:
                     lease.task.holding.add(lease)
 
@@ -190,6 +190,7 @@ class Ledger:
             if event.outcome == "applied":
                 lease.deleted = event
                 self._gone(event)
+            lease.task.owing.difference_update(job for job in lease.message.jobs if job.is_done)
             return
         if event.releasing and event.outcome != "dropped":
             lease.task.holding.discard(lease)
@@ -215,11 +216,13 @@ class Ledger:
             job.evidence.append(event)
             job.missing.discard(event.id)
             if not job.missing:
-                self._finish(job, event.t)
+                self._finish(job, event.t, event.task)
 
-    def _finish(self, job: Job, t: float) -> None:
+    def _finish(self, job: Job, t: float, by: str | None = None) -> None:
+        """Another task that was given the job may still be at it, until it says otherwise."""
         if not job.is_done:
             job.done_at = t
             self.undone.discard(job)
         for lease in job.leases:
-            lease.task.owing.discard(job)
+            if lease.task.name == by or any(isinstance(act, events.Deleted) for act in lease.acts):
+                lease.task.owing.discard(job)

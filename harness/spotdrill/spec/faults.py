@@ -112,6 +112,14 @@ class SqsError(Victims):
         return {"kind": data} if isinstance(data, str | int) else data
 
 
+class EcsError(Model):
+    """The automation's next calls to ECS are refused."""
+
+    on: Text = "UpdateService"
+    code: Text = "ClientException"  # one that SDKs do not retry
+    count: int = Field(1, ge=1)
+
+
 class Send(Model):
     """Not a fault: sends jobs now. A scenario that has one sends none at its start."""
 
@@ -137,6 +145,7 @@ class Action(Model):
     redeliver: Redeliver | None = None
     write_error: WriteError | None = Field(None, alias="write-error")
     sqs_error: SqsError | None = Field(None, alias="sqs-error")
+    ecs_error: EcsError | None = Field(None, alias="ecs-error")
     send: Send | None = None
 
     @model_validator(mode="before")

@@ -12,6 +12,8 @@ from spotdrill.spec.values import Duration, FieldError, Model, Text
 Point = Literal[
     "starting", "polling", "received", "working", "writing", "written", "deleting", "deleted", "extending", "releasing"
 ]
+# An arrival at a point is by a task that has had notice; else with a job that was received before; else fresh.
+Phase = Literal["draining", "redelivered", "fresh"]
 # Moments with no task to hold: every service has its tasks up; the last fault's victims have ended.
 Moment = Literal["steady", "stopped"]
 Need = Literal["queue", "stuck", "poison", "standard-queue", "spot"]
@@ -21,6 +23,7 @@ class Step(Model):
     """With neither `at` nor `after`, a step follows the one before at once."""
 
     at: Literal[Point, Moment] | None = None
+    when: Phase | None = None  # which arrivals count; by default all
     nth: int = Field(1, ge=1)
     service: Text | None = None  # whose tasks `at` watches; by default every consumer's
     after: Duration | None = None
@@ -32,6 +35,8 @@ class Step(Model):
             raise FieldError(("after",), "cannot stand beside `at`. Keep one of them")
         if self.point is None and self.nth > 1:
             raise FieldError(("nth",), "counts arrivals at a point, and this step has none. Add `at`")
+        if self.point is None and self.when:
+            raise FieldError(("when",), "chooses among arrivals at a point, and this step has none. Add `at`")
         if self.point is None and isinstance(self.do.fault, Victims) and self.do.fault.tasks == "this":
             raise FieldError(("do",), "aims at `this` task, but only a point gives one. Add `at`")
         return self

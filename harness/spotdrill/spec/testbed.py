@@ -7,15 +7,18 @@ from pydantic import Field, model_validator
 
 from spotdrill.spec.alarms import Alarm
 from spotdrill.spec.assumptions import Assumptions
+from spotdrill.spec.automation import Automation
 from spotdrill.spec.cluster import ClusterSettings
 from spotdrill.spec.docker import Dependencies, Network
 from spotdrill.spec.done import Done
 from spotdrill.spec.expect import Expect, Kind
 from spotdrill.spec.fleet import check_fleet
 from spotdrill.spec.jobs import Jobs
+from spotdrill.spec.prices import Prices
 from spotdrill.spec.queue import Queue
 from spotdrill.spec.resources import Resources
 from spotdrill.spec.service import Service
+from spotdrill.spec.simulation import Simulation
 from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import FieldError, Model, Name, Text
 
@@ -35,6 +38,9 @@ class Testbed(Model):
     network: Network = "closed"
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
     alarms: dict[str, Alarm] = Field(default_factory=dict)
+    automation: Automation = Field(default_factory=Automation)
+    prices: Prices = Field(default_factory=Prices)
+    simulate: Simulation = Field(default_factory=Simulation)
     expect: Expect = Field(default_factory=Expect)
     assume: Assumptions = Field(default_factory=Assumptions)
     allow: tuple[Kind, ...] = ()

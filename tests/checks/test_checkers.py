@@ -1,0 +1,165 @@
+"""Each checker on a clean, a broken and an inconclusive history, written out event by event."""
+
+import pytest
+
+from spotdrill.checks import judge as judge_module
+from spotdrill.checks.judge import judge
+from spotdrill.history import events
+from spotdrill.history.store import History
+
+A, B = "job-0000000a", "job-0000000b"
+SH, PYTHON = events.Process("sh", 0, False), events.Process("python", 1, True, True)
+
+
+class Story:
+    """Two jobs and two tasks. Each step takes a second."""
+
+    def __init__(self, fifo=False, **settings):
+        queue = {"name": "jobs", "visibility_timeout": 90, "fifo": fifo}
+        testbed = {"services": {"worker": {"command": "w"}}, "queues": {"jobs": queue}, "done": {"log": "x"}} | settings
+        self.events = [events.Began(0, 1, "0", "story", testbed, {}, 0, 0, "process", "embedded", False)]
+        self.t, self.leases = 0, {}
+        for task in ("one", "two"):
+            self.add(events.TaskStarted, task, "worker", 30).add(events.TaskCalled, task)
+        for job in (A, B):
+            self.add(events.JobSent, job, (), "healthy", "g" if fifo else None).add(
+                events.Enqueued, job, "jobs", (job,)
+            )
+
+    def add(self, kind, *fields):
+        self.t += 1
+        self.events.append(kind(self.t, *fields))
+        return self
+
+    def receive(self, task, job, outcome="delivered"):
+        lease = self.leases[task, job] = len(self.events)
+        self.add(events.Received, task, job, lease, 1, self.t + 91, 0 if outcome == "abandoned" else self.t + 1)
+        return self.add(events.Replied, task, (lease,), outcome)
+
+    def done(self, task, job):
+        return self.add(events.Evidence, job, task)
+
+    def delete(self, task, job, outcome="applied"):
+        return self.add(events.Deleted, task, job, self.leases[task, job], outcome)
+
+    def release(self, task, job, timeout=0, outcome="applied"):
+        return self.add(events.VisibilityChanged, task, job, self.leases[task, job], timeout, True, outcome)
+
+    def expire(self, task, job):
+        self.t = self.events[self.leases[task, job]].until - 1
+        return self.add(events.Reappeared, job, self.leases[task, job])
+
+    def work(self, task, *jobs):
+        for job in jobs:
+            self.receive(task, job).done(task, job).delete(task, job)
+        return self
+
+    def signal(self, task, *processes):
+        return self.add(events.Signalled, task, "SIGTERM", processes)
+
+    def exit(self, task, code=0, by="itself"):
+        return self.add(events.TaskEnded, task, code, by)
+
+    def end(self, reason="settled"):
+        return judge(History(self.add(events.Ended, reason, 1.0).events), "story")
+
+
+def held():
+    return Story().receive("one", A)
+
+
+def stopping():
+    return held().signal("one")
+
+
+def kinds(result):
+    return {finding.kind for finding in result.findings}
+
+
+CLEAN = {
+    "plain": lambda: Story().work("one", A, B),
+    "finished-in-the-drain": lambda: stopping().done("one", A).delete("one", A).exit("one").work("two", B),
+    "released": lambda: stopping().release("one", A).exit("one").work("two", A, B),
+    "released-for-10s": lambda: stopping().release("one", A, 10).exit("one").work("two", A, B),
+    "killed-with-no-notice": lambda: held().exit("one", 137, "kill").expire("one", A).work("two", A, B),
+    "delete-applied-after-the-exit": lambda: held().done("one", A).signal("one").exit("one").delete("one", A).work("two", B),
+    "reply-lost-to-a-fault": lambda: Story().receive("one", A, "lost").signal("one").exit("one").work("two", A, B),
+    "standard-queue-out-of-order": lambda: Story().work("one", B, A),
+}  # fmt: skip
+BROKEN = {
+    "lost": lambda: held().delete("one", A).exit("one", 137, "kill").work("two", B).end(),
+    "unfinished": lambda: held().work("one", B).end("overdue"),
+    "stranded": lambda: stopping().exit("one").expire("one", A).work("two", A, B).end(),
+    "abandoned-poll": lambda: Story().signal("one").exit("one").receive("one", A, "abandoned").work("two", B, A).end(),
+    "killed": lambda: Story().work("one", A, B).signal("one", SH, PYTHON).exit("one", 137, "stop-timeout").end(),
+    "dead-lettered": lambda: held().add(events.DeadLettered, A, "dlq", 1).work("one", B).end(),
+    "crashed": lambda: Story().work("one", A, B).exit("one", 1).end(),
+    "out-of-order": lambda: Story(fifo=True).work("one", B, A).end(),
+}
+BELOW_FAIL = {
+    "overlap": lambda: held().expire("one", A).receive("two", A).delete("one", A, "stale").done("two", A).delete("two", A).work("two", B),
+    "kept-polling": lambda: Story().signal("one").work("one", A, B).exit("one"),
+    "late-release": lambda: stopping().expire("one", A).release("one", A, outcome="stale").exit("one").work("two", A, B),
+    "duplicate": lambda: held().done("one", A).exit("one", 137, "kill").work("two", A, B),
+}  # fmt: skip
+INCONCLUSIVE = {
+    "No task received a job": lambda: Story().end("overdue"),
+    "matched nothing": lambda: held().delete("one", A).receive("one", B).delete("one", B).end(),
+    "no `done:`": lambda: Story(done=None).receive("one", A).delete("one", A).receive("one", B).delete("one", B).end(),
+    "never drained": lambda: Story().work("one", A).exit("one", 137, "kill").end("starved"),
+    "never landed": lambda: Story().work("one", A, B).add(events.FaultMissed, 0, "kill", "no task came").end(),
+    "not its fault": lambda: Story().work("one", A, B).add(events.GaveUp, "one", "deleted").exit("one", 1).end(),
+    "cut short": lambda: judge(History(held().delete("one", A).work("one", B).events), "story"),
+}
+
+
+@pytest.mark.parametrize("name", CLEAN)
+def test_clean(name):
+    result = CLEAN[name]().end()
+    assert (result.verdict, result.findings, result.reasons) == ("pass", (), ())
+
+
+@pytest.mark.parametrize("kind", BROKEN)
+def test_broken(kind):
+    result = BROKEN[kind]()
+    [finding] = result.findings
+    assert (result.verdict, finding.kind, finding.severity) == ("fail", kind, "fail")
+    assert finding.fix
+    assert finding.timeline
+
+
+@pytest.mark.parametrize("kind", BELOW_FAIL)
+def test_warnings_and_notes_pass_unless_denied(kind):
+    story = BELOW_FAIL[kind]()
+    result = story.end()
+    assert (result.verdict, kinds(result)) == ("pass", {kind})
+    story.events[0].testbed["deny"] = [kind]
+    assert judge(History(story.events), "story").verdict == "fail"
+
+
+@pytest.mark.parametrize("reason", INCONCLUSIVE)
+def test_inconclusive(reason):
+    result = INCONCLUSIVE[reason]()
+    assert (result.verdict, result.failures) == ("inconclusive", set())
+    assert reason in " ".join(result.reasons)
+
+
+def test_a_testbed_that_broke_blames_no_worker():
+    result = Story().work("one", A).exit("one", 1).end("broke")
+    assert (result.verdict, result.findings) == ("inconclusive", ())
+
+
+def test_cause_names_pid_1():
+    [finding] = BROKEN["killed"]().findings
+    assert finding.cause == "signal-swallowed: PID 1 is `sh`, which ignored SIGTERM"
+    assert "`exec`" in finding.fix
+
+
+def test_done_job_that_is_never_deleted_is_no_pass():
+    result = held().done("one", A).expire("one", A).receive("one", A).work("one", B).end("overdue")
+    assert [(it.kind, it.code) for it in result.findings] == [("unfinished", "never-deleted")]
+
+
+def test_checker_that_raises_is_inconclusive(monkeypatch):
+    monkeypatch.setattr(judge_module, "CHECKERS", (lambda record: 1 / 0,))
+    assert Story().work("one", A, B).end().verdict == "inconclusive"

@@ -1,0 +1,123 @@
+"""The three kinds of evidence, batches, and the team's own producer."""
+
+import pytest
+
+from tests.run.workers import PRELUDE, run_steps, write_testbed
+from tests.support import WORKERS
+
+STORES_IN_A_FILE = """
+def store(message):
+    time.sleep(0.2)
+    with open("results.txt", "a") as file:
+        print(job(message), file=file)
+serve(lambda message: [%s])
+"""
+BATCH = """
+def act(message):
+    for number, item in enumerate(json.loads(message["Body"])["items"]):
+        print("stored", item)
+        if number == %d:
+            delete(message)
+serve(act)
+"""
+
+
+@pytest.mark.parametrize(
+    ("order", "findings"),
+    [
+        ("store(message), delete(message)", {("duplicate", "at-least-once")}),
+        ("delete(message), store(message)", {("lost", "delete-before-work")}),
+    ],
+)
+def test_check_command_with_a_store_that_scenarios_share(spotdrill, order, findings):
+    write_testbed(spotdrill, STORES_IN_A_FILE % order, done={"check": "cat results.txt"})
+    outcome = spotdrill("run", "clean", "kill-working", "kill-deleting", "kill-deleted")
+    assert (outcome.findings(), outcome.verdicts["clean"]) == (findings, "pass")
+    assert "inconclusive" not in outcome.verdicts.values()
+
+
+def test_check_command_that_fails_is_inconclusive(spotdrill):
+    write_testbed(spotdrill, done={"check": "cat nowhere.txt"}, jobs={"max_duration": 1})
+    outcome = spotdrill("run", "clean")
+    assert (outcome.status, "`done.check` exited with status 1" in outcome.output) == (3, True)
+
+
+def test_each_item_of_a_batch_counts(spotdrill):
+    write_testbed(spotdrill, BATCH % 1, jobs={"count": 2, "items": 5})
+    outcome = spotdrill("run", "kill-deleted")
+    [finding] = outcome.scenario("kill-deleted")["findings"]
+    assert (finding["kind"], finding["code"]) == ("lost", "batch-deleted-early")
+    assert finding["what"].startswith("3 of the 5 items")
+
+
+def test_max_duplicates_bounds_repeated_items(spotdrill):
+    write_testbed(spotdrill, BATCH % 4, jobs={"count": 1, "items": 5})
+    for most, status in ((5, 0), (4, 1)):
+        outcome = run_steps(spotdrill, {"at": "deleting", "do": "kill"}, expect={"max_duplicates": most})
+        assert outcome.status == status
+
+
+def test_only_job_lost_is_told_from_evidence_that_matches_nothing(spotdrill):
+    write_testbed(spotdrill, 'serve(lambda it: [delete(it), print("stored", job(it))])', jobs={"count": 1})
+    assert spotdrill("run", "kill-deleted").findings() == {("lost", "delete-before-work")}
+
+
+def test_colours_and_carriage_returns_do_not_hide_evidence(spotdrill):
+    code = r"""
+    def act(message):
+        print(f"working 50%\r\x1b[2K\x1b[32mstored\x1b[0m job\x1b[1m{job(message)[3:]}\x1b[0m\r")
+        delete(message)
+    serve(act)
+    """
+    write_testbed(spotdrill, code, done={"log": r"^stored job-\w+$"})
+    assert spotdrill("run", "clean").status == 0
+
+
+def test_output_that_a_parent_relays_is_read_before_a_kill(spotdrill):
+    command = ["sh", "-c", '"$0" worker.py | cat | cat', "${python}"]
+    write_testbed(spotdrill, worker={"command": command})
+    assert spotdrill("run", "kill-deleted").status == 0
+
+
+def test_evidence_at_the_start_of_a_job_is_called_a_claim(spotdrill):
+    write_testbed(
+        spotdrill, 'serve(lambda it: [print("stored", job(it)), time.sleep(1.5), delete(it)])', jobs={"count": 1}
+    )
+    assert spotdrill("run", "clean").findings("warn") == {("early-evidence", "probably-a-claim")}
+
+
+def test_producer_runs_ahead_and_a_base64_copy_is_the_same_job(spotdrill):
+    spotdrill.write("send.py", PRELUDE + 'sqs("SendMessage", MessageBody=json.dumps({"id": sys.argv[1]}))')
+    code = """
+    import base64
+    def act(message):
+        if message["Body"].startswith("{"):
+            sqs("SendMessage", MessageBody=base64.b64encode(message["Body"].encode()).decode(), DelaySeconds=600)
+            return delete(message)
+        handle(message | {"Body": base64.b64decode(message["Body"])})
+    serve(act)
+    """
+    write_testbed(spotdrill, code, jobs={"count": 2, "send": ["${python}", "send.py", "${job.id}"], "max_duration": 1})
+    outcome = spotdrill("run", "clean")
+    jobs = [[it["job"]] for it in outcome.events("clean", "job-sent")]
+    assert [it["jobs"] for it in outcome.events("clean", "enqueued")] == jobs * 2
+    assert outcome.status == 0
+
+
+def test_done_that_matches_nothing_shows_the_output_and_cancels_the_rest(spotdrill):
+    write_testbed(spotdrill, done={"log": "^saved "})
+    outcome = spotdrill("run", "clean", spotdrill.write("long.yaml", {"duration": "1h"}), "--real-time")
+    assert (outcome.status, outcome.verdicts) == (3, {"clean": "inconclusive", "long": "skipped"})
+    assert "| stored job-" in outcome.output
+    assert "done: {log: '^stored '}" in outcome.output
+
+
+def test_with_no_file_the_best_is_inconclusive_and_a_done_line_is_offered(spotdrill):
+    outcome = spotdrill("run", "clean", "kill-deleted", "--", "${python}", WORKERS / "minimal/worker.py")
+    assert (outcome.status, set(outcome.verdicts.values())) == (3, {"inconclusive"})
+    assert "done: {log: '^stored '}" in outcome.output
+
+
+def test_with_no_done_the_other_findings_still_fail(spotdrill):
+    outcome = spotdrill("run", "interrupt-working", "--", "${python}", WORKERS / "faulty/no_handler.py")
+    assert (outcome.status, outcome.findings("fail")) == (1, {("killed", "no-handler")})
