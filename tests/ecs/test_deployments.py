@@ -137,5 +137,12 @@ def test_protection_does_not_hold_off_a_reclaim():
     rig = Rig(drain=10)
     (task,) = rig.running
     rig.cluster.protection.update(task, 7200)
+    assert rig.cluster.can_reclaim(task)
     rig.interrupt([task])
     assert (task.desired_status, rig.cluster.protection.update(task, 60)) == ("STOPPED", "TASK_NOT_VALID")
+
+
+def test_that_protection_holds_off_a_reclaim_can_be_assumed():
+    rig = Rig({"desired_count": 2}, assume={"protection_stops_reclaim": True})
+    rig.cluster.protection.update(rig.running[0], 60)
+    assert [rig.cluster.can_reclaim(task) for task in rig.running] == [False, True]

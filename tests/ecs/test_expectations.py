@@ -2,7 +2,7 @@
 
 import pytest
 
-from spotdrill.checks.expectations import broken_expectations, service_figures
+from spotdrill.checks.expectations import broken_expectations, service_figures, stalled_deployments
 from spotdrill.checks.problem import Record
 from spotdrill.errors import SpecError
 from spotdrill.history import events
@@ -111,6 +111,15 @@ def test_a_limit_holds_at_the_figure_and_breaks_just_past_it(service, fault, fig
     assert broken(rig.history, expect=limits) == []
     limits[key] += 1 if key == "min_running" else -1
     assert [found[:2] for found in broken(rig.history, expect=limits)] == [("downtime", cause)]
+
+
+@pytest.mark.parametrize(("maximum", "is_dry", "doubts"), [(150, False, 1), (200, False, 0), (200, True, 0)])
+def test_a_deployment_with_no_room_proves_nothing(maximum, is_dry, doubts):
+    rig = Rig({"maximum_percent": maximum})
+    rig.cluster.begin_drought(None, None if is_dry else 0)
+    deploy(rig)
+    rig.advance(1000)
+    assert len(list(stalled_deployments(record(rig.history, rig.testbed, 1000)))) == doubts
 
 
 def counts(service, *points):

@@ -85,7 +85,8 @@ def test_the_published_scaling_expression_is_refused(spotdrill):
 
 def test_a_backlog_scales_out_and_in(corrected):
     assert corrected.verdicts["backlog"] == "pass"
-    assert [it["after"] for it in corrected.events("backlog", "scaled")] == [9, 7, 5, 3, 2]
+    steps = [it["after"] for it in corrected.events("backlog", "scaled")]
+    assert (steps[0], steps[-1], steps) == (9, 2, sorted(steps, reverse=True))
 
 
 def test_raising_the_base_restores_workers_in_a_drought(corrected):

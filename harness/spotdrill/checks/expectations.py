@@ -20,13 +20,13 @@ _NO_FALLBACK = Cause(
 )
 _ROLLOUT = Cause(
     "rollout",
-    "A deployment stopped old tasks before new ones ran",
+    "a deployment stopped old tasks before new ones ran",
     "Raise minimum_healthy_percent, with room under maximum_percent.",
 )
-_SCALED = Cause("desired-count", "The desired count itself was past the limit", "Mend the scaling range or the limit.")
+_SCALED = Cause("desired-count", "the desired count itself was past the limit", "Mend the scaling range or the limit.")
 _REPLACEMENT = Cause(
     "launch-time",
-    "Tasks ended before their replacements were running",
+    "tasks ended before their replacements were running",
     "Run more tasks, put a `base` on FARGATE, or keep serving after notice until stopTimeout is near.",
 )
 _OVERLAP = Cause(
@@ -36,26 +36,26 @@ _OVERLAP = Cause(
 )
 _REDELIVERED = Cause(
     "redelivered",
-    "The job had to wait until its message came round again",
+    "the job had to wait until its message came round again",
     "Release messages on SIGTERM, and keep the visibility timeout short by extending it while working.",
 )
-_BACKLOG = Cause("backlog", "The job waited in the queue for a free task", "Run more tasks, or scale out sooner.")
+_BACKLOG = Cause("backlog", "the job waited in the queue for a free task", "Run more tasks, or scale out sooner.")
 _SLOW = Cause(
-    "slow-job", "The work itself took most of the time", "Speed it up, send smaller batches, or allow longer."
+    "slow-job", "the work itself took most of the time", "Speed it up, send smaller batches, or allow longer."
 )
 _NOT_SENT = Cause(
     "nothing-sent",
-    "No job was sent for most of that time",
+    "no job was sent for most of that time",
     "Have the producer replaced sooner, or allow a gap that is longer than its period.",
 )
 _ALARM_SILENT = Cause(
     "alarm-silent",
-    "Its metric did not breach the threshold for enough periods",
+    "its metric did not breach the threshold for enough periods",
     "Compare the threshold and periods with what the fault does to the metric.",
 )
 _ALARM_FIRED = Cause(
     "alarm-fired",
-    "Its metric breached the threshold for enough periods",
+    "its metric breached the threshold for enough periods",
     "Mend what it reports, or else widen its threshold or periods.",
 )
 
@@ -81,6 +81,23 @@ def service_figures(record: Record) -> dict[str, dict[str, Any]]:
         }
         for name, it in uptimes(record.events).items()
     }
+
+
+def stalled_deployments(record: Record) -> Iterator[str]:
+    """A deployment that could start no task has tested nothing. One that a drought held back has."""
+    untried: dict[str, None] = {}
+    for event in record.events:
+        match event:
+            case ecs_events.DeploymentChanged(state="IN_PROGRESS"):
+                untried[event.service] = None
+            case (
+                ecs_events.DeploymentChanged()
+                | ecs_events.TaskChanged(last_status="PROVISIONING")
+                | ecs_events.ServiceActed(name="SERVICE_TASK_PLACEMENT_FAILURE")
+            ):
+                untried.pop(event.service, None)
+    for service in untried:
+        yield f"The deployment of {service} started no task. Leave it room: see maximum_percent and task protection."
 
 
 class _Fleet:

@@ -67,6 +67,9 @@ class Cluster:
         if not task.exited:
             self.services[task.service].task_exited(task, exit_code, out_of_memory)
 
+    def can_reclaim(self, task: Task) -> bool:
+        return task.protected_until is None or not self._assume.protection_stops_reclaim
+
     def reclaim(self, task: Task) -> None:
         """Give the task its notice. The caller times the signal."""
         service = self.services[task.service]

@@ -32,10 +32,13 @@ def leaving_order(tasks: Sequence[Task], shares: Mapping[Provider, int], assume:
         surplus = by_provider[task.provider] - shares[task.provider]
         return surplus, not task.running, by_place[task.provider, task.zone], age * task.number
 
-    candidates = [task for task in tasks if task.protected_until is None]
-    while candidates:
-        task = max(candidates, key=rank)
-        candidates.remove(task)
+    # Tasks that are alike but for their age wait in one line, so each choice looks at a few heads and not at all.
+    lines: dict[object, list[Task]] = {}
+    for task in sorted(tasks, key=rank):
+        if task.protected_until is None:
+            lines.setdefault((task.provider, task.zone, task.running), []).append(task)
+    while any(lines.values()):
+        task = max((line for line in lines.values() if line), key=lambda line: rank(line[-1])).pop()
         by_provider[task.provider] -= 1
         by_place[task.provider, task.zone] -= 1
         yield task

@@ -1,4 +1,4 @@
-"""Scale-in protection. It holds off scale-in and deployments, and not a Spot reclaim."""
+"""Scale-in protection. It holds off scale-in and deployments."""
 
 from collections.abc import Mapping
 

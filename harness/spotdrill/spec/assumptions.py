@@ -17,6 +17,7 @@ class Assumptions(Model):
     abandoned_poll_counts: bool = True  # whether a receive that nobody read uses up a delivery
 
     spot_stop_code: Literal["SpotInterruption", "TerminationNotice"] = "SpotInterruption"
+    protection_stops_reclaim: bool = False
     deprovision_time: Duration = 25  # from the last process's exit to STOPPED
 
     weight_rounding: Literal["nearest", "spot", "on-demand"] = "nearest"  # who gets the odd task; a tie goes to Spot

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
 
+from spotdrill.spec.service import Provider
 from spotdrill.spec.values import Duration, Model
 
 Kind = Literal[
@@ -20,6 +21,7 @@ Kind = Literal[
     "downtime",
     "alarm",
     "handler-failed",
+    "recovery",
     "overlap",
     "kept-polling",
     "late-release",
@@ -40,6 +42,9 @@ def _one_or_by_service(limit: Any) -> WrapValidator:
 
 Counts = Annotated[int | dict[str, int] | None, _one_or_by_service(NonNegativeInt)]
 Durations = Annotated[Duration | dict[str, Duration] | None, _one_or_by_service(Duration)]
+Providers = Annotated[Provider | dict[str, Provider] | None, _one_or_by_service(Provider)]
+
+BY_SERVICE = ("min_running", "max_running", "max_downtime", "ends_on", "max_deployments")
 
 
 class Expect(Model):
@@ -51,7 +56,10 @@ class Expect(Model):
     max_running: Counts = None
     max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
     alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)
+    ends_on: Providers = None  # of every task at the end; a bare one is about each service
+    max_deployments: Counts = None  # a bare number is about each service
+    min_posts: int | None = Field(None, ge=1)  # to ${webhook.url}
 
     @property
     def watches_services(self) -> bool:
-        return (self.min_running, self.max_running, self.max_downtime) != (None, None, None)
+        return any(getattr(self, key) is not None for key in BY_SERVICE)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Metric
+from spotdrill.spec.expect import BY_SERVICE
 from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import FieldError
 
@@ -66,7 +67,7 @@ def check_fleet(testbed: "Testbed") -> None:
     expect = testbed.expect
     for name in expect.alarms:
         _check(("expect", "alarms", name), name, "an alarm", testbed.alarms)
-    for key in ("min_running", "max_running", "max_downtime"):
+    for key in BY_SERVICE:
         for name in limits if isinstance(limits := getattr(expect, key), dict) else ():
             _check(("expect", key, name), name, "a service", testbed.services)
     for key in ("max_delay", "max_gap"):
