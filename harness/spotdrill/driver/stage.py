@@ -10,7 +10,7 @@ from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
 from spotdrill.driver.options import Options
 from spotdrill.errors import SpecError
-from spotdrill.runtime.contract import Runtime
+from spotdrill.runtime.contract import Host, Runtime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
 from spotdrill.spec.plan import Plan
@@ -26,6 +26,21 @@ class Stage:
     backend: Backend
     # Workers that start together starve each other, and those already at work.
     starts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(cores()))
+
+
+class _AfterBackend:
+    """Holds tasks back until a slow backend is up. A call that waited for it would eat into their timeouts."""
+
+    def __init__(self, runtime: Runtime, backend: Backend) -> None:
+        self.name, self.limits = runtime.name, runtime.limits
+        self._runtime = runtime
+        self._backend = backend
+
+    @asynccontextmanager
+    async def host(self, plan: Plan) -> AsyncIterator[Host]:
+        async with self._runtime.host(plan) as host:
+            await self._backend.url()
+            yield host
 
 
 @asynccontextmanager
@@ -58,7 +73,7 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
             runtime = ProcessRuntime(
                 stack.enter_context(Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")))
             )
-        yield Stage(runtime, backend)
+        yield Stage(runtime if backend_name == "embedded" else _AfterBackend(runtime, backend), backend)
 
 
 def _runs_in_containers(options: Options, plans: Sequence[Plan]) -> bool:
