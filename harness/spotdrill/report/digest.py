@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from spotdrill.checks.result import Finding, Requeue, ScenarioResult, Verdict
 from spotdrill.spec.values import format_duration
 
+_MOST_ROWS = 30
 _TALLY_WORDS = {"fail": "failed", "inconclusive": "inconclusive", "pass": "passed", "skipped": "skipped"}
 
 
@@ -60,6 +61,15 @@ def tally(scenarios: Sequence[ScenarioResult]) -> str:
 
 def worst_first(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
     return sorted(scenarios, key=lambda it: list(_TALLY_WORDS).index(it.verdict))
+
+
+def table_rows(scenarios: Sequence[ScenarioResult]) -> tuple[list[ScenarioResult], list[ScenarioResult]]:
+    """The rows to show, and those to fold away. Of an exploration's hundreds, only the worst are worth reading."""
+    ordered = worst_first(scenarios)
+    if len(ordered) <= _MOST_ROWS:
+        return ordered, []
+    shown = min(_MOST_ROWS, sum(it.verdict in ("fail", "inconclusive") for it in ordered))
+    return ordered[:shown], ordered[shown:]
 
 
 def remarks(scenario: ScenarioResult) -> str:

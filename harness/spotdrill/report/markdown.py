@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from spotdrill.checks.result import ScenarioResult
 from spotdrill.errors import TestbedError
 from spotdrill.report import digest as said
 from spotdrill.report.digest import Digest, Seen
@@ -12,7 +13,6 @@ from spotdrill.spec.values import format_duration
 
 _ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "warn": "⚠️", "skipped": "⏭️"}
 _MOST_BYTES = 900_000  # GitHub drops a step's whole summary if it passes 1 MiB
-_MOST_ROWS = 100
 _MOST_NAMES = 12
 _BACKTICKS = re.compile("`+")
 
@@ -52,13 +52,18 @@ def _blocks(digest: Digest) -> Iterator[str]:
         if texts := (*first.reasons, *first.hints):
             yield _fenced(texts)
         yield from _output(said.telling_output(first))
-    rows = ["| Verdict | Scenario | Clock | What happened |", "|---|---|--:|---|"]
-    for it in said.worst_first(scenarios)[:_MOST_ROWS]:
-        cells = f"{_ICONS[it.verdict]} {it.verdict}", _code(it.name), format_duration(it.clock_seconds)
-        rows.append("| " + " | ".join(cell.replace("|", "¦") for cell in (*cells, _code(said.remarks(it)))) + " |")
-    yield "\n".join(rows)
-    if len(scenarios) > _MOST_ROWS:
-        yield f"{len(scenarios) - _MOST_ROWS} more scenarios, none of them worse, are in `report.html`."
+    shown, others = said.table_rows(scenarios)
+    if shown:
+        yield "\n".join(["| Verdict | Scenario | Clock | What happened |", "|---|---|--:|---|", *map(_row, shown)])
+    if others:
+        yield f"Listed only in `report.html`: {said.tally(others)}."
+
+
+def _row(scenario: ScenarioResult) -> str:
+    """A bar ends a cell even inside code, and renderers disagree on how to escape one there."""
+    verdict, clock = f"{_ICONS[scenario.verdict]} {scenario.verdict}", format_duration(scenario.clock_seconds)
+    cells = verdict, _code(scenario.name), clock, _code(said.remarks(scenario))
+    return f"| {' | '.join(cell.replace('|', '¦') for cell in cells)} |"
 
 
 def _problem(seen: Seen, digest: Digest) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from spotdrill.checks.result import Finding
 from spotdrill.checks.timeline import narrate
@@ -77,7 +78,8 @@ def _held_until(lease: Lease, end: float) -> float:
 class Lanes:
     def __init__(self, history: Sequence[Event], ledger: Ledger, findings: Sequence[Finding]) -> None:
         self.changes: dict[str, list[ecs_events.TaskChanged]] = {}
-        self._alarms: dict[str, list[ecs_events.AlarmChanged]] = {}
+        declared = history[0].testbed.get("alarms", ()) if isinstance(history[0], events.Began) else ()
+        self._alarms: dict[str, list[ecs_events.AlarmChanged]] = {name: [] for name in declared}
         self._ledger, self._end = ledger, history[-1].t
         for event in history:
             if isinstance(event, ecs_events.TaskChanged):
@@ -92,7 +94,7 @@ class Lanes:
 
     def alarms(self) -> Iterator[Lane]:
         for name, changes in self._alarms.items():
-            ends = [*(it.t for it in changes[1:]), self._end]
+            _, *ends = (*(it.t for it in changes), self._end)
             known = ((it, end) for it, end in zip(changes, ends, strict=True) if it.state != "INSUFFICIENT_DATA")
             spans = [Span(it.t, end, "alarm" if it.state == "ALARM" else "ok") for it, end in known]
             yield self._lane(name, spans, self.marks(changes))
@@ -148,7 +150,7 @@ class Lanes:
             happened.append(message.gone if isinstance(message.gone, events.Discarded) else None)
             for lease in message.leases:
                 happened += (lease.received, lease.reply, *lease.acts, lease.reappeared)
-        happened += job.evidence[:3] + job.evidence[3:][-1:] if job.sent.items else job.evidence
+        happened += _of_batch(job) if job.sent.items else job.evidence
         items = f"{len(job.units) - len(job.missing)} of {len(job.units)} items done" if job.sent.items else ""
         kind = "" if job.sent.kind == "healthy" else job.sent.kind
         return self._lane(job.id, spans, self.marks(happened), ", ".join(filter(None, (kind, items))))
@@ -160,6 +162,11 @@ class Lanes:
             marks[middle:-middle] = [Mark(marks[middle].t, f"({extra} more events are in history.jsonl)")]
         rounded = [Span(round(it.start, 3), round(it.end, 3), it.state, it.task) for it in spans]
         return Lane(printable(name), rounded, marks, printable(note), tuple(self._findings.get(name, ())))
+
+
+def _of_batch(job: Job) -> list[events.Evidence]:
+    """A batch is done with its last item, and gets one mark for them all."""
+    return [replace(it, id=job.id) for it in job.evidence if it.t == job.done_at][-1:]
 
 
 def _busy(task: Task, end: float) -> list[Span]:

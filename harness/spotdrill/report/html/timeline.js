@@ -40,7 +40,7 @@ function open(name, laneName) {
   const picture = (view.picture = JSON.parse(sources.get(name).textContent));
   const lanes = [...picture.jobs, ...picture.tasks];
   const marks = picture.faults.map(([t, text]) => [t, text, "strike"]);
-  picture.faultLanes = marks.length ? [{ name: "faults, scaling", spans: [], marks }] : [];
+  picture.faultLanes = marks.length ? [{ name: "events", spans: [], marks }] : [];
   const shown = new Set(lanes.concat(picture.alarms).flatMap(shapesOf));
   const keys = [...Object.entries(LEGEND).filter(([shape]) => shown.has(shape)), ["skip", "skipped time"], ["fault", "fault"]];
   legend.replaceChildren(...keys.map(([shape, text]) => element("span", {}, element(`i.${shape}`), text)));

@@ -40,12 +40,22 @@ def add_causes(parent: Element, digest: Digest) -> None:
 
 def add_scenarios(parent: Element, digest: Digest) -> None:
     add(parent, "h2", "Scenarios")
+    shown, others = said.table_rows(digest.scenarios)
+    if shown:
+        _table(parent, shown)
+    if others:
+        details = add(parent, "details")
+        add(details, "summary", f"{'The rest: ' if shown else ''}{said.tally(others)}")
+        _table(details, others)
+
+
+def _table(parent: Element, scenarios: Sequence[ScenarioResult]) -> None:
     table = add(parent, "table.scenarios")
     head = add(table, "tr")
     for selector, text in (("th", "Verdict"), ("th", "Scenario"), ("th.wide", "Jobs done"), ("th.wide", "Clock")):
         add(head, selector, text)
     add(head, "th", "What happened")
-    for scenario in said.worst_first(digest.scenarios):
+    for scenario in scenarios:
         row = add(table, "tr")
         _badge(add(row, "td"), scenario.verdict)
         _links(add(row, "td"), [scenario])
