@@ -11,7 +11,7 @@ from typing import Any
 from spotdrill.aws import Account
 from spotdrill.backend.contract import Backend
 from spotdrill.errors import TestbedError
-from spotdrill.spec.resources import Keys, Resources, Table
+from spotdrill.spec.resources import Keys, KeyType, Resources, Table
 from spotdrill.spec.testbed import Testbed
 
 _CLIENTS = threading.Lock()  # a boto3 session is not safe to share between threads
@@ -104,7 +104,7 @@ def _create_table(dynamodb: Any, name: str, table: Table) -> None:
         dynamodb.put_item(TableName=name, Item=TypeSerializer().serialize(item)["M"])
 
 
-def _keys(keys: Keys) -> list[tuple[str, str, str]]:
+def _keys(keys: Keys) -> list[tuple[str, KeyType, str]]:
     return [(keys.key, keys.key_type, "HASH")] + (
         [(keys.sort_key, keys.sort_key_type, "RANGE")] if keys.sort_key else []
     )

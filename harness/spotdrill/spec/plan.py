@@ -1,16 +1,21 @@
 """A plan is one scenario with the testbed that it runs on, overrides applied and everything checked."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from spotdrill.spec.automation_files import check_automation, with_definitions
 from spotdrill.spec.document import Document, read_document
 from spotdrill.spec.references import check_steps, check_variables
+from spotdrill.spec.samples import sample_bodies
+from spotdrill.spec.scaling import MAX_TASKS
 from spotdrill.spec.scenario import Need, Scenario
 from spotdrill.spec.testbed import Testbed
-from spotdrill.spec.validation import validate
+from spotdrill.spec.validation import refuse_unknown_keys, suggest, validate, without_empty_sections
 
 _SHORT_FORMS = ("worker", "service", "queue")
+_TOP_LEVEL_KEYS = (*_SHORT_FORMS, "from", *Testbed.model_fields)
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Plan:
     name: str
     testbed: Testbed
     scenario: Scenario
+    notes: tuple[str, ...] = ()  # what the testbed leaves out of the file that it imports
 
     @property
     def skipped_because(self) -> str | None:
@@ -42,19 +48,38 @@ def read_testbed(path: Path) -> Document:
 
 
 def testbed_document(document: Document, folder: Path) -> Document:
-    """Expand the short forms and anchor relative paths."""
-    expanded = _expanded(document, service="worker", queue=None)
+    """Read what `from` names, expand the short forms and anchor relative paths."""
+    folder /= str(document.data.get("folder") or "")
+    if "from" in document.data:
+        from spotdrill.spec.importers import overlay  # most testbeds import nothing
+
+        nearby = Path(os.path.relpath(folder))  # for short names in messages
+        imported = overlay.import_source(document, nearby)
+        own = document.part(*(key for key in document.data if key != "from"))
+        expanded = overlay.laid_over(imported, _expanded(own, *overlay.short_form_targets(imported, own)))
+    else:
+        expanded = _expanded(document, service="worker", queue=None)
     if "services" not in expanded.data:
+        refuse_unknown_keys(document, _TOP_LEVEL_KEYS)
         raise document.error((), "has no worker. Add `worker: {command: python worker.py}`")
     if "queues" not in expanded.data:
         expanded.data["queues"] = {"jobs": {"name": "jobs"}}
-    expanded.data["folder"] = str(folder / str(expanded.data.get("folder", "")))
+    expanded.data["folder"] = str(folder)
     return expanded
 
 
 def load_testbed(document: Document) -> Testbed:
-    testbed = validate(Testbed, _with_queue_names(document), _SHORT_FORMS)
+    document = with_definitions(document)
+    testbed = validate(Testbed, _with_queue_names(document), (*_SHORT_FORMS, "from"))
     check_variables(document, testbed)
+    for number, name in enumerate(testbed.jobs.queues):
+        if testbed.find_queue(name) is None:
+            remedy = suggest(name, testbed.queues)
+            raise document.error(("jobs", "queues", number), f"is {name!r}, which is not a queue here. {remedy}")
+    if sum(service.desired_count for service in testbed.services.values()) > MAX_TASKS:
+        raise document.error(("services",), f"want more than the limit of {MAX_TASKS:,} tasks in all. Lower the counts")
+    check_automation(document, testbed)
+    sample_bodies(testbed.jobs, testbed.folder)
     return testbed
 
 
@@ -62,6 +87,7 @@ def make_plan(name: str, testbed_file: Document, scenario_file: Document) -> Pla
     testbed = load_testbed(testbed_file)
     testbed_keys = {*Testbed.model_fields, *_SHORT_FORMS} - {"version"}
     own = scenario_file.part(*(key for key in scenario_file.data if key not in testbed_keys))
+    own.data = without_empty_sections(Scenario, own.data)
     scenario = validate(Scenario, own, sorted(testbed_keys))
     if overrides := testbed_keys.intersection(scenario_file.data):
         queue = next((key for key, it in testbed.queues.items() if it is testbed.jobs_queue), None)
@@ -71,12 +97,13 @@ def make_plan(name: str, testbed_file: Document, scenario_file: Document) -> Pla
         testbed = load_testbed(testbed_file.overlaid(overlay))
     check_variables(own.part("steps"), testbed)
     check_steps(own, scenario, testbed)
-    return Plan(name, testbed, scenario)
+    return Plan(name, testbed, scenario, testbed_file.notes)
 
 
 def _expanded(document: Document, service: str, queue: str | None) -> Document:
     """`worker` and `service` are one entry under `services`, and `queue` is one under `queues`."""
     result = document.part(*(key for key in document.data if key not in _SHORT_FORMS))
+    result.data = without_empty_sections(Testbed, result.data)
     for key in _SHORT_FORMS:
         settings = document.data.get(key)
         if settings is None:
@@ -86,6 +113,7 @@ def _expanded(document: Document, service: str, queue: str | None) -> Document:
             raise document.error((key,), f"must be a mapping. Write `{key}: {{{example}}}`")
         to = ("queues", queue or str(settings.get("name", "jobs"))) if key == "queue" else ("services", service)
         short = document.moved(key, to)
+        short.data = without_empty_sections(Testbed, short.data)
         # The short form comes first, which makes it the main service or the jobs' queue.
         result = Document(short.data, result.origins | short.origins).overlaid(result).overlaid(short)
     return result

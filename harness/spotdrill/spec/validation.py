@@ -2,12 +2,13 @@
 
 import difflib
 import typing
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from spotdrill.errors import SpecError
 from spotdrill.spec.document import Document, KeyPath
 from spotdrill.spec.values import FieldError
 
@@ -39,14 +40,43 @@ def validate(model: type[M], document: Document, other_keys: Iterable[str] = ())
             path += cause.path
         if error["type"] == "extra_forbidden":
             known = [*_keys_at(model, path[:-1]), *(other_keys if len(path) == 1 else ())]
-            raise document.error(path, f"is not a setting. {suggest(str(path[-1]), known)}") from None
+            raise _unknown_key(document, path, known) from None
         raise document.error(path, str(cause) if cause else _explain(error)) from None
+
+
+def refuse_unknown_keys(document: Document, known: Collection[str]) -> None:
+    for key in document.data:
+        if key not in known:
+            raise _unknown_key(document, (key,), known)
+
+
+def without_empty_sections(annotation: Any, data: Any) -> Any:
+    """A heading whose lines are all commented out says nothing."""
+    if not isinstance(data, dict):
+        return data
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        sections = {name for name, field in fields.items() if field.default_factory or field.default == ()}
+        return {
+            key: without_empty_sections(fields[key].annotation, value) if key in fields else value
+            for key, value in data.items()
+            if value is not None or key not in sections
+        }
+    inner = typing.get_args(annotation)
+    if typing.get_origin(annotation) is dict:
+        return {key: without_empty_sections(inner[1], value) for key, value in data.items()}
+    return without_empty_sections(inner[0], data) if inner else data
+
+
+def _unknown_key(document: Document, path: KeyPath, known: Iterable[str]) -> SpecError:
+    return document.error(path, f"is not a setting. {suggest(str(path[-1]), known)}")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
-    if nearest := difflib.get_close_matches(word.lower(), names, n=1):
-        return f"Use `{nearest[0]}` if that is what you meant"
+    lowered = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(word.lower()[:200], lowered, n=1):
+        return f"Use `{lowered[nearest[0]]}` if that is what you meant"
     return f"Use one of: {', '.join(names)}" if names else "Remove it"
 
 

@@ -65,12 +65,14 @@ def between(low: float, high: float, who: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def as_text(value: str | float | bool) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _as_text(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
     if isinstance(value, str) and "\0" in value:
         raise ValueError("holds a NUL character. Remove it")
-    return str(value) if isinstance(value, int | float) else value
+    return as_text(value) if isinstance(value, int | float) else value
 
 
 def _as_words(value: Any) -> Any:

@@ -1,0 +1,146 @@
+"""`spotdrill doctor`."""
+
+import os
+import platform
+import shutil
+import subprocess
+import textwrap
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from spotdrill.cli import flags
+from spotdrill.errors import TestbedError
+
+if TYPE_CHECKING:
+    from docker import DockerClient
+
+    from spotdrill.spec.importers.dockerfile import Stage
+    from spotdrill.spec.testbed import Testbed
+
+_Row = tuple[str, bool, str]  # a part of the machine, whether it works, and the detail or the remedy
+_WIDTH = 100
+
+
+@click.command("doctor")
+@flags.file_flag
+def command(file: Path | None) -> None:
+    """Say what this machine can run, and review the testbed.
+
+    Points are advice, and leave the exit status 0. It is 3 if this machine cannot run the testbed.
+    """
+    from spotdrill.checks.review import review
+    from spotdrill.cli.starts import start_of
+    from spotdrill.spec.plan import load_testbed, read_testbed
+
+    file = file or flags.default_file()
+    document = read_testbed(file) if file else None
+    testbed = load_testbed(document) if document else None
+
+    client, docker_rows = _docker()
+    _say("This machine", bold=True)
+    for part, works, detail in (_namespaces(), *docker_rows, _node()):
+        _say(detail, f"  {'yes' if works else 'no ':<3}  {part:<16}  ")
+    if not (document and testbed):
+        _say("\nThere is no spotdrill.yaml here to review. Write one with `spotdrill init`.")
+        return
+
+    starts = {name: start_of(testbed, it, partial(_inspect, client)) for name, it in testbed.services.items()}
+    points = review(testbed, starts)
+    obstacles = list(_obstacles(testbed, all(works for _, works, _ in docker_rows[:2])))
+    _say(f"\n{file}", bold=True)
+    for text in obstacles:
+        _say(text, "  Cannot run: ")
+    for point in points:
+        _say(point.text, f"  {point.code}: ", indent=4)
+        _say(point.remedy, "    Fix: ")
+    if testbed.queues and not testbed.done:
+        _say("It has no `done:`, so loss cannot be judged and no run can pass.", "  no-done: ", indent=4)
+        _say("`spotdrill run clean` lists the lines that you could add.", "    Fix: ")
+    elif not (points or obstacles):
+        _say("Its settings show no risk. Only `spotdrill run` can judge the worker.", "  ")
+    for note in document.notes:
+        _say(note, "  Import: ", indent=4)
+    raise SystemExit(3 if obstacles else 0)
+
+
+def _say(text: str, lead: str = "", indent: int | None = None, bold: bool = False) -> None:
+    from spotdrill.report.terminal import say
+    from spotdrill.report.text import printable
+
+    if not lead:
+        return say(click.style(printable(text), bold=bold or None))
+    hanging = " " * (len(lead) if indent is None else indent)
+    options = {"break_on_hyphens": False, "break_long_words": False}
+    return say(textwrap.TextWrapper(_WIDTH, lead, hanging, **options).fill(printable(text)))  # type: ignore[arg-type]
+
+
+def _namespaces() -> _Row:
+    from spotdrill.runtime.process import ProcessRuntime
+    from spotdrill.runtime.spawner import Spawner
+
+    with Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")) as spawner:
+        limits = ProcessRuntime(spawner).limits
+    detail = " ".join(limits) or "Each task is PID 1 of its own namespace."
+    return "process runtime", True, f"Python {platform.python_version()}. {detail}"
+
+
+def _docker() -> tuple["DockerClient | None", list[_Row]]:
+    from spotdrill.containers.engine import connect
+    from spotdrill.containers.images import DEFAULT_IMAGES
+
+    try:
+        client = connect()
+    except TestbedError as error:
+        return None, [("docker runtime", False, f"{str(error).rstrip('.')}.")]
+    compose = _version("docker", "compose", "version", "--short")
+    rows = [
+        ("docker runtime", True, f"Docker {client.version()['Version']}."),
+        ("docker compose", bool(compose), f"{compose}." if compose else "Install the docker command, with Compose v2."),
+    ]
+    for setting, default in DEFAULT_IMAGES.items():
+        name = os.environ.get(setting) or default
+        is_here = _inspect(client, name) is not None
+        detail = name if is_here else f"{name} will be pulled when it is first needed. {setting} names another."
+        rows.append((setting.removeprefix("SPOTDRILL_").replace("_", " ").lower(), is_here, detail))
+    return client, rows
+
+
+def _node() -> _Row:
+    version = _version("node", "--version")
+    return "Node handlers", bool(version), f"Node {version}." if version else "Put `node` on PATH to run them."
+
+
+def _version(*words: str) -> str | None:
+    if not shutil.which(words[0]):
+        return None
+    finished = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return None if finished.returncode else finished.stdout.strip()
+
+
+def _inspect(client: "DockerClient | None", image: str) -> "Stage | None":
+    from docker.errors import DockerException
+
+    from spotdrill.spec.importers.dockerfile import Stage
+    from spotdrill.spec.variables import expand
+
+    try:
+        config = client.images.get(expand(image, {})).attrs["Config"] if client else None
+    except DockerException:
+        return None
+    return config and Stage(entry_point=tuple(config.get("Entrypoint") or ()), command=tuple(config.get("Cmd") or ()))
+
+
+def _obstacles(testbed: "Testbed", has_docker: bool) -> Iterator[str]:
+    if any(service.needs_docker for service in testbed.services.values()):
+        if not has_docker:
+            yield "it needs Docker and Compose. Without them, give the worker a `command` and `image: null`."
+        return
+    for name, service in testbed.services.items():
+        program = (service.command or ("",))[0]
+        path = str(testbed.path(service.cwd) / program) if "/" in program else program
+        if "${" not in program and not shutil.which(path):
+            yield f"{name} runs `{program}`, which is not a program here. Install it, or activate its environment."

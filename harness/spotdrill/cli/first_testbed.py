@@ -1,0 +1,153 @@
+"""The text of a first testbed file, from what a project's folder already holds."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from spotdrill.errors import SpecError
+from spotdrill.spec.importers.files import import_file
+from spotdrill.spec.importers.imported import Imported
+from spotdrill.spec.source import Source
+from spotdrill.spec.text_files import read_text
+
+# Those that say most about production come first.
+_CANDIDATES = (
+    "cdk.out/*.template.json", "*.template.json", "template.y*ml", "template.json",
+    "*task*def*.json", ".aws/*task*def*.json", "compose.y*ml", "docker-compose.y*ml", "Dockerfile",
+    "worker.py", "worker.js", "worker.mjs", "main.py", "app.py", "index.js",
+)  # fmt: skip
+_INTERPRETERS = {
+    ".py": "python",
+    ".js": "node",
+    ".mjs": "node",
+    ".cjs": "node",
+    ".rb": "ruby",
+    ".php": "php",
+    ".sh": "sh",
+}
+_QUEUE_VARIABLE = re.compile(r"""["'.]((?=\w*(?:QUEUE|SQS))[A-Z_]{1,60}_(URL|NAME))\b""")
+
+HEADER = "# What spotdrill tests. `spotdrill doctor` reviews it, and `spotdrill run` gives a verdict."
+DONE_HEADER = (
+    "# What shows that a job is done. With none, no run can pass. Choose what comes only after the work is stored."
+)
+DONE_EXAMPLES = (
+    "done: {log: '^stored '}",
+    "done: {writes: {dynamodb: results}}",
+    "done: {check: \"psql -Atc 'select id from results'\"}",
+)
+_QUEUE = ["# queue:  # state production's figures", "#   visibility_timeout: 30s", "#   max_receive_count: 5"]
+_JOBS = [
+    "# jobs:",
+    """#   body: '{"id": "${job.id}"}'  # a message that the worker understands, with the id in it""",
+    "#   max_duration: 30s  # the longest that a healthy job takes",
+]
+
+
+def find_source(here: Path) -> Path:
+    """The first file that can be used. Of several stacks, only some hold a service."""
+    refusal = None
+    for path in (path for pattern in _CANDIDATES for path in sorted(here.glob(pattern))):
+        try:
+            if not is_program(path):
+                import_file(Source(file=str(path)), Path())
+        except SpecError as error:
+            refusal = refusal or error
+        else:
+            return path
+    raise refusal or SpecError(
+        "There is no template, task definition, Compose file, Dockerfile or worker here. Name one, as in "
+        "`spotdrill init deploy/task-definition.json`, or give a command: `spotdrill init -- python worker.py`."
+    )
+
+
+def is_program(path: Path) -> bool:
+    return path.suffix in _INTERPRETERS
+
+
+def command_for(program: Path) -> list[str]:
+    """The project's own environment, and never the one that spotdrill is installed in."""
+    if not program.is_file():
+        raise SpecError(f"{program}: is not a file. Check the path.")
+    interpreter = _INTERPRETERS[program.suffix]
+    if interpreter == "python":
+        choices = (".venv/bin/python", "venv/bin/python", "python", "python3")
+        interpreter = next((it for it in choices if shutil.which(it)), interpreter)
+    return [interpreter, str(program)]
+
+
+def of_command(words: Sequence[str], folder: Path) -> list[str]:
+    lines = ["worker:", f"  command: {_scalar(shlex.join(words))}  # not run through a shell"]
+    if (here := os.path.relpath(Path.cwd(), folder.resolve())) != ".":
+        lines.append(f"  cwd: {_scalar(here)}")
+    if variables := _queue_variables(words):
+        lines += ["  env:", *(f"    {name}: ${{queue.{part.lower()}}}" for name, part in variables.items())]
+    lines.append("  # stop_timeout: 30s  # state production's stopTimeout")
+    return [*lines, *_QUEUE, *_JOBS]
+
+
+def of_import(imported: Imported) -> list[str]:
+    source, services = imported.source, imported.data["services"]
+    stated = source.model_dump(mode="json", exclude_defaults=True)
+    if imported.kind == "Compose file":  # so that a new service cannot change the guess
+        stated["services"] = imported.chosen
+    lines = [
+        f"from: {_scalar(source.file if len(stated) == 1 else stated)}  # read on every run; settings here override it"
+    ]
+    own = {name: list(_service_lines(imported, name)) for name in services}
+    mark = "" if any(not line.startswith("#") for it in own.values() for line in it) else "# "
+    if len(services) == 1:
+        lines += [f"{mark}worker:", *(f"  {line}" for it in own.values() for line in it)] if any(own.values()) else []
+    else:
+        lines.append(f"{mark}services:")
+        for name, settings in own.items():
+            lines += [f"  # {name}:", *(f"  #   {line.removeprefix('# ')}" for line in settings)]
+    functions = imported.get(("automation", "functions")) or {}
+    if inline := [name for name, it in functions.items() if "source" in it]:
+        lines += ["# automation:  # to run other code than the template's own", "#   functions:"]
+        lines += [f"#     {name}: {{code: FOLDER}}" for name in inline]
+    if any(gap.filled_by[-1:] == ("visibility_timeout",) for gap in imported.gaps):
+        lines += _QUEUE
+    return [*lines, *(_JOBS if imported.data.get("queues") else ["# expect: {max_downtime: 5m}"])]
+
+
+def _service_lines(imported: Imported, name: str) -> Iterator[str]:
+    settings = imported.data["services"][name]
+    dockerfile = next((it for it in (imported.file.parent, imported.folder) if (it / "Dockerfile").is_file()), None)
+    is_remote = ".dkr.ecr." in settings.get("image", "") or not settings.keys() & {"image", "build"}
+    if is_remote and dockerfile and len(imported.data["services"]) == 1:
+        context = _scalar(os.path.relpath(dockerfile, imported.folder))
+        yield f"build: {context}  # the code here, in place of the deployed image"
+    elif "build" not in settings and imported.kind != "Compose file":
+        yield "# build: .  # or `image: NAME`; or `image: null` and a `command`, to run with no Docker"
+    if imported.kind in ("Dockerfile", "Compose file") and "stop_timeout" not in settings:
+        yield "# stop_timeout: 30s  # state production's stopTimeout"
+    unset = [gap.filled_by[-1] for gap in imported.gaps if gap.filled_by[:-1] == ("services", name, "env")]
+    if unset:
+        yield "# secrets:"
+        yield from (f"#   {_scalar(it)}: ${{env.{it}}}" for it in unset)
+
+
+def _queue_variables(words: Sequence[str]) -> dict[str, str]:
+    """Where the worker's source reads one queue from a variable of its own. QUEUE_URL is always set."""
+    found: dict[str, str] = {}
+    for path in filter(is_program, map(Path, words)):
+        with suppress(SpecError):
+            found |= _QUEUE_VARIABLE.findall(read_text(path))
+    found = {name: part for name, part in found.items() if not re.search("DLQ|DEAD|ENDPOINT", name)}
+    is_one_queue = len(found) == len(set(found.values()))
+    return {name: part for name, part in found.items() if name != "QUEUE_URL"} if is_one_queue else {}
+
+
+def _scalar(value: object) -> str:
+    """On one line."""
+    text = yaml.safe_dump(value, default_flow_style=True, allow_unicode=True, width=10**6, sort_keys=False)
+    text = text.removesuffix("...\n").strip()
+    return json.dumps(value, ensure_ascii=False) if "\n" in text else text

@@ -1,0 +1,166 @@
+"""`spotdrill init`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from spotdrill.cli import flags
+from spotdrill.errors import SpecError, TestbedError
+
+if TYPE_CHECKING:
+    from spotdrill.checks.result import ScenarioResult
+    from spotdrill.spec.plan import Plan
+
+
+@click.command("init", cls=flags.WithWorker)
+@click.argument("source", required=False, type=click.Path(path_type=Path), metavar="[FILE] [-- WORKER COMMAND]")
+@click.option(
+    "-f",
+    "--file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The file to write.  [default: spotdrill.yaml]",
+)
+@click.option("--service", "services", multiple=True, metavar="NAME", help="A service to test. May be repeated.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.option("--no-run", is_flag=True, help="Only write the file. Start nothing.")
+@flags.stage_flags
+def command(
+    source: Path | None,
+    file: Path | None,
+    services: tuple[str, ...],
+    force: bool,
+    no_run: bool,
+    runtime: Literal["process", "docker"] | None,
+    backend: str | None,
+) -> None:
+    """Write a spotdrill.yaml, then run the worker once with no faults to see what could serve as `done:`.
+
+    FILE is a CloudFormation template, an ECS task definition, a Compose file, a Dockerfile or the worker's script.
+    By default it is the first of those that is here.
+    """
+    file = file or flags.default_file() or Path(flags.DEFAULT_FILES[0])
+    if source and file.exists() and source.exists() and file.samefile(source):
+        raise SpecError(f"{file} is both the file to read and the file to write. Name another with -f.")
+    if file.exists() and not force:
+        raise SpecError(f"{file} exists, and was left as it is. Replace it with --force, or name another with -f.")
+
+    from spotdrill.cli import first_testbed
+
+    origin, lines = _first_lines(source, services, file.parent)
+    plan, remarks = _clean_plan(lines, file)
+    wants_done = not plan or bool(plan.testbed.queues)
+    examples = [first_testbed.DONE_HEADER, *(f"# {line}" for line in first_testbed.DONE_EXAMPLES)]
+    written = _write(file, [*lines, *(examples if wants_done else ())], replace=force)
+    _say(f"Wrote {file} from {origin}.")
+    for remark in remarks:
+        _say(f"  {remark}")
+    run = f"`spotdrill run{'' if str(file) in flags.DEFAULT_FILES else f' -f {file}'}`"
+    if not plan or no_run or not wants_done:
+        first = "Set what is missing" if not plan else "Choose `done:`" if wants_done else "State what you `expect:`"
+        return _say(f"\n{first} in {file}, then {run}.")
+
+    _say("\nRunning the worker once, with no faults.")
+    if not (offers := _offers(plan, runtime, backend)):
+        return _say(f"\nMend {file} until {run.replace('run', 'run clean', 1)} offers a `done:` line.")
+    chosen = _choose(offers)
+    if file.read_text(encoding="utf-8") == written:  # it may have been edited during the run
+        offered = (line if line == chosen else f"# {line}" for line in offers)
+        _write(file, [*lines, first_testbed.DONE_HEADER, *offered], replace=True)
+    elif chosen:
+        return _say(f"\n{file} has changed. Add `{chosen}` to it, then {run}.")
+    return _say(f"\nNow {run}." if chosen else f"\nKeep one of them in {file}, without its `#`, then {run}.")
+
+
+def _first_lines(source: Path | None, services: tuple[str, ...], folder: Path) -> tuple[str, list[str]]:
+    from spotdrill.cli import first_testbed
+    from spotdrill.spec.importers.files import import_file
+    from spotdrill.spec.source import Source
+
+    if (words := flags.worker_words()) is not None:
+        if source or not words:
+            raise SpecError("Give either a file, or a command after --, as in `spotdrill init -- python worker.py`.")
+        return "the command", first_testbed.of_command(words, folder)
+    if source is None or source.is_dir():
+        source = first_testbed.find_source(source or Path())
+    if first_testbed.is_program(source):
+        return str(source), first_testbed.of_command(first_testbed.command_for(source), folder)
+    imported = import_file(Source(file=os.path.relpath(source, folder), services=services), folder)
+    return f"the {imported.kind} {source}".replace("Dockerfile Dockerfile", "Dockerfile"), first_testbed.of_import(
+        imported
+    )
+
+
+def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]:
+    """With what could not be used. There is no plan while the file lacks something."""
+    from spotdrill.cli.first_testbed import HEADER
+    from spotdrill.spec.document import parse_document
+    from spotdrill.spec.plan import testbed_document
+    from spotdrill.spec.suite import make_plans
+
+    try:
+        document = testbed_document(parse_document("\n".join([HEADER, *lines]), str(file)), file.resolve().parent)
+        return make_plans(document, ["clean"])[0], list(document.notes)
+    except SpecError as error:
+        return None, str(error).splitlines()
+
+
+def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend: str | None) -> list[str]:
+    import tempfile
+
+    from spotdrill.checks.doubts import done_lines
+    from spotdrill.checks.judge import read_record
+    from spotdrill.driver.options import Options
+    from spotdrill.driver.suite import run_engine, run_plans
+    from spotdrill.history.store import read_history
+
+    with tempfile.TemporaryDirectory(prefix="spotdrill-") as folder:
+        try:
+            (result,) = run_engine(run_plans([plan], Options(Path(folder), 0, runtime, backend)))
+        except TestbedError as error:
+            _say(f"  {error}")
+            return []
+        record = read_record(read_history(Path(folder, plan.name, "history.jsonl")))
+    offers = [line.strip() for line in done_lines(record)] if record and result.lacks_only_done else []
+    if not offers:
+        _explain(result)
+    return offers
+
+
+def _explain(result: "ScenarioResult") -> None:
+    from spotdrill.report import terminal
+
+    for line in terminal.explanation([result], lambda _: ""):
+        terminal.say(line)
+
+
+def _choose(offers: list[str]) -> str | None:
+    """Never guessed, even where there is one: a claim or a "started" row holds the id too."""
+    _say("These held a job's id. The one for `done:` comes only after the work is stored.")
+    for number, line in enumerate(offers, 1):
+        _say(f"  {number}  {line}")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return None
+    number = click.prompt("Which is it? 0 decides later", type=click.IntRange(0, len(offers)), default=0)
+    return offers[number - 1] if number else None
+
+
+def _write(file: Path, lines: list[str], replace: bool) -> str:
+    from spotdrill.cli.first_testbed import HEADER
+
+    text = "\n".join([HEADER, *lines, ""])
+    try:
+        with file.open("w" if replace else "x", encoding="utf-8") as opened:
+            opened.write(text)
+    except OSError as error:
+        raise SpecError(f"{file} cannot be written: {error.strerror}. Name another with -f.") from None
+    return text
+
+
+def _say(text: str) -> None:
+    from spotdrill.report.text import printable
+
+    click.echo(printable(text))

@@ -1,0 +1,57 @@
+"""Tells what kind of file `from:` names, and imports it."""
+
+from pathlib import Path
+from typing import Any
+
+from spotdrill.errors import SpecError
+from spotdrill.spec.document import read_document
+from spotdrill.spec.importers.dockerfile import import_dockerfile, is_dockerfile
+from spotdrill.spec.importers.imported import Imported
+from spotdrill.spec.source import Source
+
+
+def import_file(source: Source, folder: Path, stated: dict[str, Any] | None = None) -> Imported:
+    imported = Imported(source, folder, stated or {})
+    if is_dockerfile(imported.file):
+        imported.kind = "Dockerfile"
+        import_dockerfile(imported)
+    else:
+        try:
+            _import_document(imported)
+        except RecursionError:
+            raise SpecError(f"{imported.file}:1: has references that go round in a circle. Break it.") from None
+    _choose_jobs_queue(imported)
+    return imported
+
+
+def _import_document(imported: Imported) -> None:
+    document = read_document(imported.file)
+    if "Resources" in document.data:
+        from spotdrill.spec.importers.template import import_template
+
+        imported.kind = "template"
+        import_template(imported, document)
+    elif document.data.keys() & {"containerDefinitions", "ContainerDefinitions", "taskDefinition"}:
+        from spotdrill.spec.importers.task_definition import import_task_definition
+
+        imported.kind = "task definition"
+        import_task_definition(imported, document)
+    elif "services" in document.data:
+        from spotdrill.spec.importers.compose import import_compose
+
+        imported.kind = "Compose file"
+        import_compose(imported, document)
+    else:
+        raise document.error(
+            (), "is not a Dockerfile, a Compose file, a task definition or a CloudFormation template. Name one of those"
+        )
+
+
+def _choose_jobs_queue(imported: Imported) -> None:
+    """The first consumer's. A lone consumer follows the jobs, wherever the testbed file sends them."""
+    consumers = {name: it for name, it in imported.data["services"].items() if "queue" in it}
+    if consumers:
+        name, settings = next(iter(consumers.items()))
+        imported.put(("jobs", "queue"), settings["queue"], imported.places["services", name, "queue"])
+        if len(consumers) == 1:
+            del settings["queue"]

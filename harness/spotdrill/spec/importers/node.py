@@ -1,0 +1,113 @@
+"""A place in an imported file. Its value is worked out only when asked for, since most of a template never is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from spotdrill.errors import SpecError
+from spotdrill.spec.document import Document, KeyPath, Origin
+from spotdrill.spec.values import as_text
+
+
+class UnknownError(Exception):
+    """A value that only a deployment would know. The message reads on from the setting's name."""
+
+
+class UnresolvedError(SpecError):
+    """An UnknownError, with its place."""
+
+    def __init__(self, node: "Node", reason: str) -> None:
+        super().__init__(node.about(f"{reason}. Give it under `from.parameters`, or mend the file"))
+        self.node = node
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    document: Document
+    path: KeyPath
+    raw: Any
+    resolve: Callable[[Any], Any]  # one level deep
+
+    @property
+    def value(self) -> Any:
+        try:
+            return self.resolve(self.raw)
+        except UnknownError as error:
+            raise UnresolvedError(self, str(error)) from None
+
+    @property
+    def origin(self) -> Origin:
+        origin, rest = self.document.origin(self.path)
+        return origin._replace(path=origin.path + rest)
+
+    def __getitem__(self, key: str) -> "Node":
+        """The ECS API's `stopTimeout` is CloudFormation's `StopTimeout`."""
+        mapping = self._shaped(dict, "a mapping")
+        if key not in mapping and (capital := key[0].upper() + key[1:]) in mapping:
+            key = capital
+        return self._child(key, mapping.get(key))
+
+    def __iter__(self) -> Iterator["Node"]:
+        return filter(None, (self._child(*entry) for entry in enumerate(self._shaped(list, "a list"))))
+
+    def __bool__(self) -> bool:
+        """Whether it is set, even to something unknown."""
+        try:
+            return self.value is not None
+        except UnresolvedError:
+            return True
+
+    def entries(self) -> dict[str, "Node"]:
+        return {key: self._child(key, raw) for key, raw in self._shaped(dict, "a mapping").items()}
+
+    def one_or_many(self) -> list["Node"]:
+        return list(self) if isinstance(self.value, list | None) else [self]
+
+    def text(self, default: str = "") -> str:
+        value = self.value
+        if isinstance(value, dict | list):
+            raise self.error("must be text. Mend it")
+        return default if value is None else as_text(value)
+
+    def known_text(self) -> str:
+        """Empty where it is unknown."""
+        try:
+            return self.text()
+        except UnresolvedError:
+            return ""
+
+    def is_true(self, default: bool = False) -> bool:
+        return self.text(str(default)).lower() in ("true", "yes")
+
+    def data(self) -> Any:
+        """Resolved all the way down."""
+        value = self.value
+        if isinstance(value, dict):
+            return {key: node.data() for key, node in self.entries().items() if node or node.raw is None}
+        if isinstance(value, list):
+            nodes = (self._child(*entry) for entry in enumerate(value))
+            return [node.data() for node in nodes if node or node.raw is None]
+        return value
+
+    def pick(self, **keys: str) -> dict[str, Any]:
+        """Those of its keys that are set, under our names for them."""
+        return {ours: self[theirs].data() for ours, theirs in keys.items() if self[theirs]}
+
+    def holding(self, raw: Any) -> "Node":
+        return Node(self.document, self.path, raw, self.resolve)
+
+    def about(self, message: str) -> str:
+        return self.document.about(self.path, message)
+
+    def error(self, message: str) -> SpecError:
+        return self.document.error(self.path, message)
+
+    def _child(self, key: str | int, raw: Any) -> "Node":
+        return Node(self.document, (*self.path, key), raw, self.resolve)
+
+    def _shaped(self, kind: type, name: str) -> Any:
+        value = self.value
+        if not isinstance(value, kind | None):
+            raise self.error(f"must be {name}. Mend it")
+        return kind() if value is None else value

@@ -1,0 +1,31 @@
+"""A CloudFormation template, as people write it or as `cdk synth` does."""
+
+from spotdrill.spec.document import Document
+from spotdrill.spec.importers.cdk_assets import Assets
+from spotdrill.spec.importers.imported import Imported
+from spotdrill.spec.importers.stack import Stack
+from spotdrill.spec.importers.template_alarms import put_alarms, put_scaling_limits
+from spotdrill.spec.importers.template_automation import AutomationImport
+from spotdrill.spec.importers.template_services import put_services
+from spotdrill.spec.importers.template_stores import put_queues, put_stores
+
+_READ = (
+    "SQS::", "SNS::", "S3::", "DynamoDB::", "SSM::Parameter", "SecretsManager::", "ECS::", "ApplicationAutoScaling::",
+    "CloudWatch::Alarm", "Events::Rule", "Scheduler::Schedule", "Lambda::Function", "StepFunctions::StateMachine",
+)  # fmt: skip
+_OF_NO_ACCOUNT = ("EC2::", "IAM::", "Logs::", "KMS::", "ECR::", "CDK::", "Lambda::Permission", "CloudWatch::Dashboard")
+
+
+def import_template(imported: Imported, document: Document) -> None:
+    stack, assets = Stack(imported, document), Assets(imported)
+    imported.put(("queues",), {}, stack.root["Resources"])
+    put_queues(stack)
+    put_stores(stack)
+    put_services(stack, assets)
+    put_scaling_limits(stack)
+    automation = AutomationImport(stack, assets)
+    automation.put()
+    put_alarms(stack, automation.has_function)
+    others = sorted({it.kind for it in stack.resources.values() if not it.kind.startswith(_READ + _OF_NO_ACCOUNT)})
+    if others:
+        imported.note(stack.root["Resources"], f"of these types are left out: {', '.join(others)}")

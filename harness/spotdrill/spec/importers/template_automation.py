@@ -1,0 +1,155 @@
+"""A template's rules, schedules and subscriptions, and the functions and state machines that they reach."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from spotdrill.spec.automation import UNIVERSAL, Automation, Function, Rule, Schedule, name_in
+from spotdrill.spec.importers.cdk_assets import Assets
+from spotdrill.spec.importers.environment import Environment, Variable
+from spotdrill.spec.importers.imported import ACCOUNT, lookup
+from spotdrill.spec.importers.node import Node, UnresolvedError
+from spotdrill.spec.importers.stack import Resource, Stack
+from spotdrill.spec.importers.template_stores import json_in
+
+_OUR_SOURCES = {"aws.ecs", "aws.cloudwatch"}
+_ANY_ACCOUNT = "0" * 12  # in automation, every account stands for the scenario's own
+
+
+class AutomationImport:
+    """A function that nothing here can call, such as one behind a custom resource, needs no code."""
+
+    def __init__(self, stack: Stack, assets: Assets) -> None:
+        self._stack = stack
+        self._imported = stack.imported
+        self._assets = assets
+        self.has_function = cache(self._put_function)
+        self._has_machine = cache(self._put_machine)
+
+    def put(self) -> None:
+        stack = self._stack
+        for kind, put in (("Events::Rule", self._put_rule), ("Scheduler::Schedule", self._put_schedule)):
+            for resource in stack.all(kind):
+                with self._imported.if_possible(resource.node):
+                    put(resource)
+        for it in stack.all("SNS::Subscription"):
+            self._subscribe(it["TopicArn"].known_text(), it.properties)
+        for topic in stack.all("SNS::Topic"):
+            for subscription in topic["Subscription"]:
+                self._subscribe(stack.arn(topic), subscription)
+
+    def _put_rule(self, rule: Resource) -> None:
+        settings = {**rule.properties.pick(schedule="ScheduleExpression"), **_state(rule)}
+        if rule["EventPattern"]:
+            settings["pattern"] = pattern = json_in(rule["EventPattern"]).data()
+            sources = lookup(pattern, ("source",))
+            if isinstance(sources, list) and all(isinstance(it, str) and it not in _OUR_SOURCES for it in sources):
+                raise UnresolvedError(rule["EventPattern"], "matches no event that ECS or CloudWatch sends")
+        if rule["EventBusName"].text("default").rpartition("/")[2] != "default":
+            raise UnresolvedError(rule["EventBusName"], "is not the bus that ECS sends to")
+        if targets := [target for it in rule["Targets"] if (target := self._target(it))]:
+            setting = ("automation", "rules", self._stack.name(rule))
+            self._imported.offer(setting, Rule, _in_any_account({**settings, "targets": targets}), rule.node)
+
+    def _put_schedule(self, schedule: Resource) -> None:
+        timing = schedule.properties.pick(expression="ScheduleExpression", timezone="ScheduleExpressionTimezone")
+        if target := self._target(schedule["Target"]):
+            settings = _in_any_account({**timing, "target": target, **_state(schedule)})
+            setting = ("automation", "schedules", self._stack.name(schedule))
+            self._imported.offer(setting, Schedule, settings, schedule.node)
+            for key in ("StartDate", "EndDate"):
+                if schedule[key]:
+                    self._imported.note(schedule[key], "is not applied")
+
+    def _subscribe(self, topic: str, subscription: Node) -> None:
+        protocol, endpoint = subscription["Protocol"].known_text(), name_in(subscription["Endpoint"].known_text())
+        if protocol == "sqs" and subscription["RawMessageDelivery"].known_text() != "true":
+            text = "feeds a queue, but jobs are sent to it directly. For SNS's envelope, set `jobs.envelope: sns`"
+            self._imported.note(subscription, text, ("jobs", "envelope"))
+        elif protocol == "lambda" and topic and self.has_function(endpoint):
+            self._imported.add(("automation", "topics", name_in(topic), "subscriptions"), endpoint, subscription)
+            if subscription["FilterPolicy"]:
+                self._imported.note(subscription["FilterPolicy"], "is not applied")
+
+    def _target(self, node: Node) -> dict[str, Any] | None:
+        arn = node["Arn"].known_text()
+        name, settings = name_in(arn), node.pick(input="Input", input_path="InputPath")
+        if transformer := node["InputTransformer"]:
+            settings["input_transformer"] = transformer.pick(
+                input_paths="InputPathsMap", input_template="InputTemplate"
+            )
+        if UNIVERSAL.fullmatch(arn):
+            return {"arn": arn, **settings}
+        if ":function:" in arn and self.has_function(name):
+            return {"function": name, **settings}
+        if ":stateMachine:" in arn and self._has_machine(name):
+            return {"state_machine": name, **settings}
+        if ":sns:" in arn:
+            if self._imported.get(("automation", "topics", name)) is None:
+                self._imported.put(("automation", "topics", name), {}, node)
+            return {"topic": name, **settings}
+        self._imported.note(node, "is left out, since it is not a function, state machine or topic of the testbed")
+        return None
+
+    def _put_function(self, name: str) -> bool:
+        imported, setting = self._imported, ("automation", "functions", name)
+        own = lookup(imported.stated, setting)
+        own = own if isinstance(own, dict) else {}
+        if (function := self._stack.find("Lambda::Function", name)) is None or imported.is_removed(setting):
+            return "handler" in own
+        with imported.if_possible(function.node):
+            settings = function.properties.pick(handler="Handler", runtime="Runtime", timeout="Timeout")
+            if not own.keys() & {"code", "source"}:
+                settings |= self._code(function["Code"], ".".join(setting))
+            settings |= {key: own[key] for key in ("handler", "runtime") if key in own}
+            if imported.offer(setting, Function, settings, function.node):
+                variables = function["Environment"]["Variables"].entries()
+                Environment(imported, has_secrets=False).put(setting, [Variable.read(*it) for it in variables.items()])
+                if function["Layers"]:
+                    imported.note(function["Layers"], "are not applied. Put what they hold beside the handler")
+                return True
+        return False
+
+    def _code(self, node: Node, setting: str) -> dict[str, str]:
+        if isinstance(node.value, str):  # a folder, for `aws cloudformation package`
+            return {"code": self._imported.relative(node.text())}
+        if node["ZipFile"]:
+            return {"source": node["ZipFile"].text().replace(ACCOUNT, _ANY_ACCOUNT)}
+        if folder := self._assets.folder_of(node["S3Key"].known_text()):
+            return {"code": folder}
+        raise UnresolvedError(node, f"is not on this machine. Name its folder with `{setting}.code`")
+
+    def _put_machine(self, name: str) -> bool:
+        imported, setting = self._imported, ("automation", "state_machines", name)
+        machine = self._stack.find("StepFunctions::StateMachine", name)
+        if lookup(imported.stated, (*setting, "definition")):
+            return True
+        if machine is None or imported.is_removed(setting):
+            return False
+        with imported.if_possible(machine.node):
+            if not (definition := machine["DefinitionString"] or machine["Definition"]):
+                raise UnresolvedError(
+                    machine["DefinitionS3Location"], f"is in S3. Set `{'.'.join(setting)}.definition`"
+                )
+            settings = {
+                "definition": definition.data(),
+                **machine.properties.pick(substitutions="DefinitionSubstitutions"),
+            }
+            settings = _in_any_account(settings)
+            words = dict.fromkeys(re.findall(r"[\w-]+", json.dumps(settings)))
+            functions = {it: {"handler": "any.handler"} for it in words if self.has_function(it)}
+            together = {"functions": functions, "state_machines": {name: settings}}
+            if imported.accepts(Automation, together, machine.node):
+                imported.put(setting, settings, machine.node)
+                return True
+        return False
+
+
+def _state(resource: Resource) -> dict[str, bool]:
+    return {"enabled": False} if resource["State"].text() == "DISABLED" else {}
+
+
+def _in_any_account(settings: dict[str, Any]) -> dict[str, Any]:
+    replaced: dict[str, Any] = json.loads(json.dumps(settings, ensure_ascii=False).replace(ACCOUNT, _ANY_ACCOUNT))
+    return replaced
