@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
+from spotdrill.cli import flags
 from spotdrill.cli.conclusion import conclude
 
 
 @click.command("check")
-@click.argument("paths", nargs=-1, type=Path, metavar="[PATH]...")
-@click.option("--out", type=Path, metavar="DIR", help="Write the reports of the whole here.")
+@click.argument("paths", nargs=-1, type=flags.PATH, metavar="[PATH]...")
+@click.option("--out", type=flags.PATH, metavar="DIR", help="Write the reports of the whole here.")
 def command(paths: tuple[Path, ...], out: Path | None) -> None:
     """Judge saved histories again, and merge shards. Nothing is started.
 

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 DEFAULT_FILES = ("spotdrill.yaml", "spotdrill.yml")
+PATH = click.Path(path_type=Path)  # which a shell can complete
 _WORKER = "spotdrill.worker"
 
-file_flag = click.option("-f", "--file", type=Path, metavar="FILE", help="The testbed file.  [default: spotdrill.yaml]")
-out_flag = click.option("--out", type=Path, metavar="DIR", help="Where results go.  [default: spotdrill-out]")
+file_flag = click.option("-f", "--file", type=PATH, metavar="FILE", help="The testbed file.  [default: spotdrill.yaml]")
+out_flag = click.option("--out", type=PATH, metavar="DIR", help="Where results go.  [default: spotdrill-out]")
 seed_flag = click.option(
     "--seed", type=int, default=lambda: random.randrange(10**6), metavar="N", help="Fixes every random choice."
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
+from click.shell_completion import CompletionItem
 
 from spotdrill.cli import flags
 from spotdrill.cli.conclusion import conclude
@@ -14,8 +15,16 @@ if TYPE_CHECKING:
     from spotdrill.spec.plan import Plan
 
 
+def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[CompletionItem]:
+    from spotdrill.spec.suite import named_scenarios
+
+    file = ctx.params.get("file")
+    names = [CompletionItem(it) for it in named_scenarios(file.parent if file else Path()) if it.startswith(begun)]
+    return names or [CompletionItem(begun, type="file")]
+
+
 @click.command("run", cls=flags.WithWorker)
-@click.argument("scenarios", nargs=-1, metavar="[SCENARIO]... [-- WORKER COMMAND]")
+@click.argument("scenarios", nargs=-1, metavar="[SCENARIO]... [-- WORKER COMMAND]", shell_complete=_complete)
 @flags.file_flag
 @flags.out_flag
 @click.option("--quick", is_flag=True, help="Run the nine scenarios that wait out no timer of the worker's.")
@@ -61,7 +70,7 @@ def command(
     plans = _share(plans, *shard) if shard else plans
     with claim_folder(out) as folder:
         begin_run(folder, [plan.name for plan in plans], seed, repeat, part, file or flags.default_file())
-        with Progress([plan.name for plan in plans]) as progress:
+        with Progress(max(len(plan.name) for plan in plans)) as progress:
             options = Options(folder, seed, runtime, backend, real_time, repeat)
             results = run_engine(run_plans(plans, options, progress.watch, progress.finished))
         result = RunResult.of(results, seed)

@@ -20,8 +20,8 @@ _MOST_ROWS = 12
 
 
 class Progress:
-    def __init__(self, names: list[str]) -> None:
-        self._width = max(map(len, names), default=0)
+    def __init__(self, width: int) -> None:
+        self._width = width  # of the names' column
         self._live: Live | None = None
 
     def __enter__(self) -> Self:

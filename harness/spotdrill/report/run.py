@@ -1,9 +1,10 @@
 """A run's folder: what was planned, and what came of it."""
 
+import dataclasses
 import fcntl
 import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -88,7 +89,8 @@ def begin_run(
     histories = [file for name in scenarios for pattern in patterns for file in (folder / name).glob(pattern)]
     for path in (*(folder / name for name in _REPORTS), *histories):
         path.unlink(missing_ok=True)
-    manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, file and str(file.resolve()), coverage)
+    source = str(file.resolve()) if file else None
+    manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, source, coverage)
     save_manifest(folder, manifest)
     return manifest
 
@@ -97,9 +99,9 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
     save(folder / MANIFEST, _json(manifest))
 
 
-def save_reports(folder: Path, result: RunResult) -> None:
-    digest = result.digest
-    save(folder / "junit.xml", junit(result.scenarios, replay_command))
+def save_reports(folder: Path, result: RunResult, rerun: Callable[[ScenarioResult], str] = replay_command) -> None:
+    digest = dataclasses.replace(result.digest, rerun=rerun)
+    save(folder / "junit.xml", junit(result.scenarios, rerun))
     save(folder / "result.json", _json(result))
     save(folder / "summary.md", markdown(digest).encode())
     # What has no history, such as a missing shard, gets a path that holds none.

@@ -1,0 +1,1 @@
+"""Finding the interruption that breaks a worker, shrinking it, and replaying it."""

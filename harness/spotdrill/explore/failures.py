@@ -1,0 +1,60 @@
+"""Gives each distinct failure of an exploration a small scenario, a folder to replay, and a file to commit."""
+
+import itertools
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from spotdrill.checks.result import ScenarioResult
+from spotdrill.driver.suite import Suite, judge_saved
+from spotdrill.errors import SpecError
+from spotdrill.explore.shrink import shrink
+from spotdrill.explore.trial import Trial
+from spotdrill.history import events
+from spotdrill.history.store import read_history
+from spotdrill.report.coverage import Shrunk
+from spotdrill.report.run import save
+from spotdrill.spec.document import Document
+from spotdrill.spec.expect import Kind
+from spotdrill.spec.plan import load_testbed
+
+
+async def shrink_failure(
+    suite: Suite, testbed: Document, trial: Trial, found: ScenarioResult, cause: tuple[Kind, str], seconds: float
+) -> tuple[ScenarioResult, Shrunk]:
+    name, out = "-".join(dict.fromkeys(cause)), Path(found.folder).parent
+    trial = replace(trial, name=name)
+    own = load_testbed(testbed)
+    tasks = own.services[own.main_service].desired_count
+    with tempfile.TemporaryDirectory(prefix="spotdrill-") as scratch:
+        folders = (Path(scratch, str(number)) for number in itertools.count())
+        proofs = [(trial, Path(found.folder))]
+
+        async def attempt(candidate: Trial) -> bool:
+            try:
+                plan, folder = candidate.plan(testbed), next(folders)
+            except SpecError:  # such as fewer tasks than scaling allows
+                return False
+            result = await suite.run_once(plan, folder)
+            if cause not in result.failed_causes or not (own.jobs.every or _ran_as_written(candidate, folder)):
+                return False
+            proofs.append((candidate, folder))
+            return True
+
+        smallest = await shrink(trial, tasks, attempt, seconds)
+        shutil.copytree(next(folder for it, folder in proofs if it == smallest), out / name, dirs_exist_ok=True)
+    file = out / f"{name}.yaml"
+    save(file, smallest.as_file(f"Found by spotdrill explore, as {cause[0]} ({cause[1]}).").encode())
+    shrunk = Shrunk(name, str(file), len(smallest.steps), smallest.jobs_sent, smallest.tasks or tasks)
+    return judge_saved(out / name / "history.jsonl", name), shrunk
+
+
+def _ran_as_written(trial: Trial, folder: Path) -> bool:
+    """A step that missed, or that landed only on a job which the driver added, would make the size a lie."""
+    sent = 0
+    for event in read_history(folder / "history.jsonl").events:
+        sent += isinstance(event, events.JobSent)
+        if isinstance(event, events.FaultMissed) or (isinstance(event, events.FaultFired) and sent > trial.jobs_sent):
+            return False
+    return True

@@ -1,0 +1,92 @@
+"""The plan of a saved scenario, rebuilt from its history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spotdrill.checks.result import ScenarioResult
+from spotdrill.driver.secrecy import MASK
+from spotdrill.errors import SpecError
+from spotdrill.history import events
+from spotdrill.history.store import read_history
+from spotdrill.report.digest import distinct_problems
+from spotdrill.report.manifest import read_manifest
+from spotdrill.report.run import history_in, holds_a_run, judge_again
+from spotdrill.spec.document import Document
+from spotdrill.spec.plan import Plan, load_testbed, make_plan, read_testbed
+from spotdrill.spec.references import texts
+
+
+@dataclass(frozen=True)
+class Saved:
+    result: ScenarioResult
+    began: events.Began
+    plan: Plan
+    file: Path | None  # the testbed's, if it is here
+
+
+def open_saved(path: Path, file: Path | None) -> Saved:
+    """Of a run's folder, the scenario that its report shows first. `file` stands in for the testbed file of then."""
+    result = _chosen(path)
+    history_file = Path(result.folder, "history.jsonl") if path.is_dir() else path
+    history = read_history(history_file)
+    if not (began := history.began):
+        raise SpecError(f"{history_file} was cut short before it began, so there is nothing to replay. Run it again.")
+    if any(map(_was_by_hand, history.events)):
+        raise SpecError(f"{history_file} was driven by hand, so it has no steps to replay. Write them as a scenario.")
+    data = began.testbed | ({"folder": load_testbed(read_testbed(file)).folder} if file else {})
+    if not Path(data["folder"]).is_dir():
+        raise SpecError(f"The worker was in {data['folder']}, which is not here. Name its testbed file with -f.")
+    file = file or _original_file(history_file)
+    _restore_secrets(data, file)
+    documents = (Document.of(it, str(history_file)) for it in (data, began.scenario))
+    return Saved(result, began, make_plan(result.name, *documents), file)
+
+
+def outcome(saved: ScenarioResult, runs: Sequence[ScenarioResult]) -> str:
+    """A run reproduces a failure if it shows one of its kinds with the same cause."""
+    if not (causes := saved.failed_causes):
+        return f"The saved run had not failed. Now it failed {sum(it.verdict == 'fail' for it in runs)} of {len(runs)}."
+    rates = (
+        f"{kind} ({code}) reproduced {sum((kind, code) in it.failed_causes for it in runs)} of {len(runs)}"
+        for kind, code in sorted(causes)
+    )
+    others = sum(it.verdict == "fail" and not causes & it.failed_causes for it in runs)
+    return "; ".join([*rates, *([f"{others} failed in another way"] if others else [])]) + "."
+
+
+def _chosen(path: Path) -> ScenarioResult:
+    if not holds_a_run(path):
+        raise SpecError(f"{path} holds no history. Name the folder of a scenario that failed.")
+    scenarios = judge_again(path).scenarios
+    if history_in(path).is_file():
+        return scenarios[0]
+    if not (problems := distinct_problems([it for it in scenarios if it.verdict == "fail"])):
+        raise SpecError(f"Nothing failed in {path}. To run one of its scenarios again, name that scenario's folder.")
+    return problems[0].scenarios[0]
+
+
+def _was_by_hand(event: object) -> bool:
+    is_unscripted = isinstance(event, events.FaultFired) and event.step < 0
+    return is_unscripted or (isinstance(event, events.Enqueued) and event.task == "by hand")
+
+
+def _original_file(history_file: Path) -> Path | None:
+    manifests = map(read_manifest, history_file.resolve().parents[1:3])  # a repeat lies one folder deeper
+    return next((Path(it.file) for it in manifests if it and it.file and Path(it.file).is_file()), None)
+
+
+def _restore_secrets(data: dict[str, Any], file: Path | None) -> None:
+    masked = [path for path, text in texts(data) if text == MASK and "secrets" in path[:-1]]
+    if not masked:
+        return
+    known = dict(texts(load_testbed(read_testbed(file)).model_dump(mode="json"))) if file else {}
+    for path in masked:
+        if path not in known:
+            where = f"{file} does not hold it" if file else "its testbed file is not here"
+            raise SpecError(f"The secret {path[-1]} is never saved, and {where}. Name a file that has it with -f.")
+        holder: Any = data
+        for key in path[:-1]:
+            holder = holder[key]
+        holder[path[-1]] = known[path]
