@@ -71,15 +71,9 @@ def standing(spotdrill, *flags, script=None):
 
 @pytest.mark.parametrize("runtime", ["process", pytest.param("docker", marks=pytest.mark.docker)])
 def test_lost_job_is_reproduced_by_hand(spotdrill, runtime):
-    script = (
-        (MINIMAL / "worker.py")
-        .read_text()
-        .replace(
-            "time.sleep(0.3)",
-            "if 'job-0000000b' in message['Body']: sqs.delete_message(QueueUrl=url, ReceiptHandle=message['ReceiptHandle'])"
-            "; time.sleep(99)",
-        )
-    )
+    delete = "sqs.delete_message(QueueUrl=url, ReceiptHandle=message['ReceiptHandle'])"
+    bug = f"if 'job-0000000b' in message['Body']: {delete}; time.sleep(99)"
+    script = (MINIMAL / "worker.py").read_text().replace("time.sleep(0.3)", bug)
     with standing(spotdrill, "--runtime", runtime, script=script) as testbed:
         testbed.send(JOB)
         testbed.send('{"id": "job-0000000b"}')
@@ -95,7 +89,9 @@ def test_lost_job_is_reproduced_by_hand(spotdrill, runtime):
 def test_correct_worker_passes_all_that_is_done_by_hand(spotdrill):
     require(shutil.which("aws"), "the aws CLI is not on PATH")
     with standing(spotdrill) as testbed:
-        send = f"aws sqs send-message --queue-url \"$QUEUE_URL\" --message-body '{JOB}'"
+        # Older releases ignore AWS_ENDPOINT_URL, and would call AWS itself without the flag.
+        aws = 'aws --endpoint-url "$AWS_ENDPOINT_URL"'
+        send = f"""{aws} sqs send-message --queue-url "$QUEUE_URL" --message-body '{JOB}'"""
         subprocess.run(["sh", "-c", spotdrill("status", "--env").output + send], check=True)
         wait_until(lambda: testbed.status()["jobs"]["done"])
         assert spotdrill("fault", "desired-stopped", "worker-1", "--lead", "1s").status == 0
@@ -173,7 +169,8 @@ def test_web_page_cannot_drive_it(spotdrill):
         page = browser.new_page()
         assert page.goto(send).status == 403
         post = """() => fetch("/", {method: "POST", body: '{"service": "worker", "desiredCount": 2}', headers: {
-            "Content-Type": "application/x-amz-json-1.1", "X-Amz-Target": "AmazonEC2ContainerServiceV20141113.UpdateService"
+            "Content-Type": "application/x-amz-json-1.1",
+            "X-Amz-Target": "AmazonEC2ContainerServiceV20141113.UpdateService"
         }}).then(reply => reply.status)"""
         assert page.evaluate(post) == 403
         browser.close()

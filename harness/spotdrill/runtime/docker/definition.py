@@ -9,6 +9,7 @@ from docker.types import Healthcheck, LogConfig, Mount
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import Image
 from spotdrill.errors import TestbedError
+from spotdrill.runtime.docker.ecs_service import Network
 from spotdrill.spec.docker import Build, Volume
 from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container, Worker
@@ -30,33 +31,40 @@ class Definitions:
     folder: Path
     labels: dict[str, str]
     cores: int
+    network: Network
 
-    def bare(self, image: Image, network: str, **host_settings: Any) -> dict[str, Any]:
+    def bare(self, image: Image, joins: str | None = None, **host_settings: Any) -> dict[str, Any]:
+        """`joins` is a container whose address it shares."""
+        place: dict[str, Any] = (
+            {"network_mode": f"container:{joins}"}
+            if joins
+            else {"network_mode": self.network.name, "dns": self.network.dns}
+        )
         return {
             "image": image["Id"],
             "labels": self.labels,
             "healthcheck": Healthcheck(test=["NONE"]),
             "use_config_proxy": False,  # or calls to the gateway would go to the user's proxy
             "host_config": self.engine.api.create_host_config(
-                network_mode=network, log_config=LogConfig(type="none"), **host_settings
+                log_config=LogConfig(type="none"), **place, **host_settings
             ),
         }
 
-    def like(self, spec: Container, image: Image, network: str, task: str, **host_settings: Any) -> dict[str, Any]:
+    def like(self, spec: Container, image: Image, task: str, **host_settings: Any) -> dict[str, Any]:
         """A container that sees the same files. `task` names the volumes that its containers share."""
         mounts = [self._mount(volume, task) for volume in spec.volumes]
         if with_default_build(spec, self.folder).has_image:
-            return self.bare(image, network, mounts=mounts, **host_settings)
+            return self.bare(image, mounts=mounts, **host_settings)
         mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))
         working_dir = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
-        return self.bare(image, network, mounts=mounts, **host_settings) | {"working_dir": working_dir}
+        return self.bare(image, mounts=mounts, **host_settings) | {"working_dir": working_dir}
 
-    def of(self, spec: Container, image: Image, network: str, task: str) -> dict[str, Any]:
+    def of(self, spec: Container, image: Image, task: str, joins: str | None) -> dict[str, Any]:
         """All but its command and environment."""
         memory = spec.memory_limit and spec.memory_limit << 20
         cpu = spec.cpu_limit and min(max(spec.cpu_limit * _NANO // 1024, _NANO // 100), self.cores * _NANO)
         limits = {"nano_cpus": cpu, "mem_limit": memory, "memswap_limit": memory}  # Fargate has no swap
-        settings = self.like(spec, image, network, task, init=spec.init, **limits)
+        settings = self.like(spec, image, task, joins=joins, init=spec.init, **limits)
         if spec.health_check:
             settings["healthcheck"] = Healthcheck(test=["CMD", *spec.health_check], interval=_NANO // 2)
         return settings

@@ -11,7 +11,7 @@ from spotdrill.containers import images
 from spotdrill.containers.compose import ComposeModel, Project, resolved_model
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
-from spotdrill.runtime.docker.ecs_service import EcsService
+from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.spec.docker import Build, Dependencies
 
 # Each would collide with another copy, publish a port, or lead off the workers' network.
@@ -41,17 +41,21 @@ async def private_model(engine: Engine, settings: Dependencies, folder: Path) ->
     }
 
 
-async def start(engine: Engine, ecs: EcsService, project: Project, model: ComposeModel, network: str) -> list[str]:
+async def start(engine: Engine, ecs: EcsService, project: Project, model: ComposeModel, network: Network) -> list[str]:
     """Returns their containers once they are ready."""
+    model = copy.deepcopy(model) | {"networks": {"default": {"name": network.name, "external": True}}}
+    if network.dns:
+        for service in model["services"].values():
+            service["dns"] = network.dns
     try:
-        await project.up(copy.deepcopy(model) | {"networks": {"default": {"name": network, "external": True}}})
+        await project.up(model)
     except TestbedError:
         await check(engine, project)  # a service's own last words say more than Compose does
         raise
     deadline = time.monotonic() + _START_SECONDS
     while True:
         running = await check(engine, project)
-        late = [name for name, container in running.items() if not await _is_ready(ecs, container, network)]
+        late = [name for name, container in running.items() if not await _is_ready(ecs, container, network.name)]
         if not late:
             return [container["Id"] for container in running.values()]
         if time.monotonic() > deadline:

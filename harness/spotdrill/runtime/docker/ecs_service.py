@@ -24,6 +24,12 @@ _CUT_OFF = "Tasks are cut off from the gateway: the relay in the ecs service end
 class Network:
     name: str
     ecs_address: str
+    is_closed: bool
+
+    @property
+    def dns(self) -> list[str] | None:
+        """Docker asks this for names that are not containers'. Nothing listens there, so those fail at once."""
+        return ["127.0.0.1"] if self.is_closed else None
 
 
 class EcsService:
@@ -43,7 +49,7 @@ class EcsService:
             await project.up(bundled_model("relay.yaml"))
             container, network = (await project.containers())["ecs"]["Id"], f"{project.name}_tasks"
             tunnel = await open_tunnel(engine, container)
-        return cls(engine, container, tunnel, await _place(engine, container, network))
+        return cls(engine, container, tunnel, await _place(engine, container, network, closed=True))
 
     async def expose(self, port: int, network: Network) -> int:
         """Under the same number, which no other scenario can have. Returns a ticket for `withdraw`."""
@@ -71,7 +77,7 @@ class EcsService:
         options = _NO_ROUTER if closed else None
         await self._engine.call(api.create_network, name, internal=closed, options=options, labels=labels)
         await self._engine.call(api.connect_container_to_network, self._container, name)
-        return await _place(self._engine, self._container, name)
+        return await _place(self._engine, self._container, name, closed)
 
     async def remove_network(self, network: Network) -> None:
         api = self._engine.api
@@ -80,6 +86,6 @@ class EcsService:
             await self._engine.call(api.remove_network, network.name)
 
 
-async def _place(engine: Engine, container: str, network: str) -> Network:
+async def _place(engine: Engine, container: str, network: str, closed: bool) -> Network:
     details = await engine.call(engine.api.inspect_container, container)
-    return Network(network, details["NetworkSettings"]["Networks"][network]["IPAddress"])
+    return Network(network, details["NetworkSettings"]["Networks"][network]["IPAddress"], closed)

@@ -32,7 +32,8 @@ class DockerHost:
         self._folder = Path(plan.testbed.folder)
         self._name = name
         self._network = network
-        self._definitions = Definitions(engine, self._folder, engine.owner.labels | {_SCENARIO_LABEL: name}, cores)
+        labels = engine.owner.labels | {_SCENARIO_LABEL: name}
+        self._definitions = Definitions(engine, self._folder, labels, cores, network)
         self._tickets: dict[int, int] = {}  # by port
         self._launches: list[asyncio.Task[DockerTask]] = []
         self._commands: Commands | None = None
@@ -49,7 +50,7 @@ class DockerHost:
         if self._commands is None:
             service = self._testbed.services[self._testbed.main_service]
             image = await self._catalogue.image(service, self._folder, service.platform)
-            worker = self._definitions.like(service, image, self._network.name, self._name)
+            worker = self._definitions.like(service, image, self._name)
             self._commands = Commands(self._engine, worker, self.dependencies)
         return await self._commands.run(_in_container(command), environment, limit)
 
@@ -67,12 +68,11 @@ class DockerHost:
     async def _launch(self, launch: Launch, name: str) -> DockerTask:
         service, task = launch.service, DockerTask(self._engine, launch)
         holder = await self._hold_network(name) if service.sidecars else None
-        network = f"container:{holder}" if holder else self._network.name
 
         async def start_container(key: str) -> TaskContainer:
             spec = service.containers[key]
             image = await self._catalogue.image(spec, self._folder, service.platform)
-            settings = self._definitions.of(spec, image, network, name) | {
+            settings = self._definitions.of(spec, image, name, holder) | {
                 "name": f"{name}-{key}",
                 "entrypoint": spec.entry_point and _in_container([launch.expand(it) for it in spec.entry_point]),
                 "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
@@ -90,7 +90,7 @@ class DockerHost:
 
     async def _hold_network(self, task: str) -> str:
         """The containers of a task share one address, which must outlive each of them. ECS does the same."""
-        settings = self._definitions.bare(await self._catalogue.base_image(), self._network.name)
+        settings = self._definitions.bare(await self._catalogue.base_image())
         api = self._engine.api
         created = await self._engine.call(
             api.create_container, **settings, name=f"{task}.network", entrypoint=["sleep", "infinity"]

@@ -46,7 +46,7 @@ class DockerRuntime:
             if testbed.compose:
                 model = await self._catalogue.dependencies(testbed.compose, Path(testbed.folder))
                 stack.push_async_callback(engine.call, remove_labelled, engine.api, project.label)
-                host.dependencies += await dependencies.start(engine, ecs, project, model, network.name)
+                host.dependencies += await dependencies.start(engine, ecs, project, model, network)
             stack.push_async_callback(host.close)
             yield host
             # Whatever the worker did while the testbed was broken says nothing about the worker.
