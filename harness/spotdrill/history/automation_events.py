@@ -4,8 +4,11 @@ from typing import Literal
 
 from spotdrill.history.event import Event
 
+LONGEST_OVERTIME = 86_400  # seconds for which a scenario that is otherwise over waits for its automation
+
 # `hung`: it neither returned nor slept in real time. `crashed`: its process ended. `unloadable`: its import raised.
 Outcome = Literal["returned", "raised", "timed-out", "hung", "crashed", "unloadable"]
+Status = Literal["SUCCEEDED", "FAILED", "TIMED_OUT"]
 
 
 class Invoked(Event, frozen=True):
@@ -58,7 +61,7 @@ class ExecutionStarted(Event, frozen=True):
 class ExecutionEnded(Event, frozen=True):
     machine: str
     execution: int
-    status: Literal["SUCCEEDED", "FAILED", "TIMED_OUT"]
+    status: Status
     error: str = ""
     invocation: int | None = None  # whose failure ended it
 

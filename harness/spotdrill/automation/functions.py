@@ -1,0 +1,148 @@
+"""Lambda: a running handler holds the clock, and a sleeping one is a timer."""
+
+import functools
+import itertools
+import json
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from spotdrill.automation import flows
+from spotdrill.automation.flows import Failure, Finish, Flow
+from spotdrill.automation.loops import Origin
+from spotdrill.automation.sandbox import Program, Sandbox, Sandboxes
+from spotdrill.automation.site import Site
+from spotdrill.aws import Json
+from spotdrill.history.automation_events import InvocationEnded, Invoked
+from spotdrill.spec.values import format_duration
+
+_RETRY_SECONDS = (60, 120)  # Lambda's, for an asynchronous invocation
+_MOST_SANDBOXES = 32  # for each function; past this an invocation waits, as it would when throttled
+_SHOWN = 500
+
+
+@dataclass(slots=True)
+class Invocation:
+    function: str
+    number: int
+    origin: Origin
+    sandbox: Sandbox | None = None
+
+
+class Functions:
+    """Handlers take turns, so that each call has an owner and the same seed gives the same order."""
+
+    def __init__(
+        self, site: Site, programs: Mapping[str, Program], sandboxes: Sandboxes, on_hang: Callable[[], None]
+    ) -> None:
+        self.running: Invocation | None = None
+        self._site = site
+        self._specs = site.testbed.automation.functions
+        self._programs = programs
+        self._sandboxes = sandboxes
+        self._on_hang = on_hang
+        self._numbers = itertools.count(1)
+        self._idle: defaultdict[str, list[Sandbox]] = defaultdict(list)
+        self._opened = Counter[str]()
+        self._turns: deque[tuple[Invocation, Json, Finish]] = deque()
+        self._is_halted = False
+
+    def halt(self) -> None:
+        """No handler gets another turn."""
+        self._is_halted = True
+
+    def deliver(self, name: str, event: Any, origin: Origin) -> Flow[None]:
+        """An asynchronous invocation, with Lambda's retries."""
+        request = self._site.new_id()
+        for pause in (0, *_RETRY_SECONDS[: self._specs[name].retries]):
+            yield flows.sleep(self._site.clock, pause)
+            try:
+                yield from self.invoke(name, event, origin, request, awaited=False)
+            except Failure:
+                continue
+            return
+
+    def invoke(self, name: str, event: Any, origin: Origin, request: str, awaited: bool) -> Flow[Any]:
+        site, timeout = self._site, self._specs[name].timeout
+        call = Invocation(name, next(self._numbers), origin.named(name))
+        site.record(Invoked(site.clock.now(), name, call.number, origin.by))
+        arn, left = site.account.arn("lambda", f"function:{name}"), timeout
+        message = {"event": event, "id": request, "arn": arn, "timeout": timeout}
+        # Its own time is counted on the CPU, so that a loaded machine times nothing out.
+        while True:
+            reply = yield functools.partial(self._take_turn, call, message)
+            left -= reply.get("cpu", 0)
+            if "sleep" in reply:
+                yield flows.sleep(site.clock, min(reply["sleep"], timeout))
+                timeout, left = timeout - reply["sleep"], left - reply["sleep"]
+            if left < 0:
+                limit = format_duration(self._specs[name].timeout)
+                reply = {"outcome": "timed-out", "type": "Sandbox.Timedout", "message": f"timed out after {limit}"}
+            if "outcome" in reply:
+                return self._end(call, reply, request, awaited)
+            if "throttled" in reply:
+                yield flows.sleep(site.clock, 1)
+            else:
+                message = {}
+
+    def _end(self, call: Invocation, reply: Json, request: str, awaited: bool) -> Any:
+        assert call.sandbox
+        outcome, site = reply["outcome"], self._site
+        error = "" if outcome == "returned" else f"{reply['type']}: {reply['message']}"
+        last_output = call.sandbox.tail.decode(errors="replace").strip().rpartition("\n")[2]
+        detail = reply.get("where") or (last_output if outcome in ("crashed", "hung") else "")
+        error, detail, now = site.hide(error)[:_SHOWN], site.hide(detail)[:_SHOWN], site.clock.now()
+        site.record(InvocationEnded(now, call.function, call.number, request, outcome, error, detail, awaited))
+        if outcome in ("returned", "raised"):
+            self._idle[call.function].append(call.sandbox)
+        else:
+            call.sandbox.close()
+            self._opened[call.function] -= 1
+        if outcome == "hung":  # each further event would cost as much real time
+            self._on_hang()
+        if outcome != "returned":
+            cause = json.dumps({"errorType": reply["type"], "errorMessage": reply["message"]})
+            raise Failure(reply["type"], cause, call.number)
+        return reply["result"]
+
+    def _take_turn(self, call: Invocation, message: Json, finish: Finish) -> flows.Cancel:
+        self._turns.append((call, message, finish))
+        if len(self._turns) == 1:
+            self._site.run_holding_clock(self._give_turns())
+        return lambda: None
+
+    async def _give_turns(self) -> None:
+        while self._turns and not self._is_halted:
+            self.running, message, finish = self._turns[0]
+            reply = await self._exchange(self.running, message)
+            self.running = None
+            finish(reply)
+            self._turns.popleft()
+
+    async def _exchange(self, call: Invocation, message: Json) -> Json:
+        site, name = self._site, call.function
+        if call.sandbox is None and self._idle[name]:
+            call.sandbox = self._idle[name].pop()
+        elif call.sandbox is None:
+            if self._opened[name] >= _MOST_SANDBOXES:
+                return {"throttled": True}
+            self._opened[name] += 1
+            env = self._environment(name)
+            call.sandbox = await self._sandboxes.open(self._programs[name], env, functools.partial(site.log, name))
+            message = message | {"env": env, "seed": site.rng.getrandbits(32), "only_port": site.only_port}
+        time = {"now": site.clock.timestamp(), "flows": site.clock.mode != "virtual"}
+        return await call.sandbox.exchange(message | time, site.testbed.automation.hang_after)
+
+    def _environment(self, name: str) -> dict[str, str]:
+        spec = self._specs[name]
+        own = {key: self._site.localised(value) for key, value in spec.env.items()}
+        return self._site.environment(own) | {
+            "_HANDLER": spec.handler,
+            "LAMBDA_TASK_ROOT": str(self._programs[name].folder),
+            "AWS_LAMBDA_FUNCTION_NAME": name,
+            "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
+            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "128",
+            "AWS_LAMBDA_LOG_GROUP_NAME": f"/aws/lambda/{name}",
+            "AWS_DISABLE_REQUEST_COMPRESSION": "true",  # the gateway reads a large PutMetricData as it comes
+        }

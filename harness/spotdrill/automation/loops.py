@@ -1,0 +1,70 @@
+"""Tells automation that feeds on its own events from automation that is merely busy."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from spotdrill.history import ecs_events, events
+from spotdrill.history.event import Event
+
+_USUAL_DEPTH = 3  # an event, the event of its handler's call, and a message about that
+_MOST_ECHOES = 100
+_MOST_ROUNDS = 20
+_SAME_ROUND_SECONDS = 5
+_CALM_SECONDS = 1800
+
+
+@dataclass(eq=False, slots=True)
+class Chain:
+    """All that follows directly from one event, alarm or tick."""
+
+    began: float
+    from_cluster: bool
+    echoes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    by: str
+    chain: Chain
+    depth: int = 0
+
+    def then(self, by: str) -> "Origin":
+        return Origin(by, self.chain, self.depth + 1)
+
+    def named(self, by: str) -> "Origin":
+        return Origin(by, self.chain, self.depth)
+
+
+class LoopWatch:
+    """Each check returns what is wrong, or None."""
+
+    def __init__(self) -> None:
+        self._rounds = Counter[str]()
+        self._last_round: dict[str, float] = {}
+        self._started: set[str] = set()
+
+    def watch(self, event: Event) -> None:
+        if isinstance(event, events.FaultFired | ecs_events.DroughtEnded | ecs_events.Scaled):
+            self._rounds.clear()
+        elif isinstance(event, ecs_events.TaskChanged) and event.last_status == "ACTIVATING":
+            self._started.add(event.service)
+
+    def check_delivery(self, origin: Origin) -> str | None:
+        origin.chain.echoes += origin.depth >= _USUAL_DEPTH
+        if origin.chain.echoes > _MOST_ECHOES:
+            return f"{origin.by} fired over {_MOST_ECHOES} times on events that the automation itself had just caused"
+        return None
+
+    def check_change(self, origin: Origin, service: str, now: float, in_drought: bool) -> str | None:
+        """A slower loop goes through the scheduler: each change brings tasks whose events bring the next change."""
+        gap = now - self._last_round.get(service, -_CALM_SECONDS)
+        # Asking again and again for Spot that is not there is the point of a fallback, and ends with the drought.
+        is_retry = in_drought and service not in self._started
+        if not origin.chain.from_cluster or gap < _SAME_ROUND_SECONDS or is_retry:
+            return None
+        self._started.discard(service)
+        self._last_round[service] = now
+        self._rounds[service] = 1 if gap >= _CALM_SECONDS else self._rounds[service] + 1
+        if self._rounds[service] > _MOST_ROUNDS:
+            return f"{origin.by} replaced the tasks of {service} over {_MOST_ROUNDS} times, with no new fault to answer"
+        return None

@@ -1,0 +1,125 @@
+"""Gives the automation what it needs from this machine: an endpoint, processes and logs."""
+
+import functools
+import os
+import random
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Protocol
+
+from spotdrill.automation.cloudwatch_api import CloudWatchApi
+from spotdrill.automation.engine import Engine
+from spotdrill.automation.monitoring import Monitoring
+from spotdrill.automation.sandbox import Program, Sandboxes
+from spotdrill.automation.site import Site
+from spotdrill.aws import Account
+from spotdrill.clock import Clock
+from spotdrill.driver.background import Background
+from spotdrill.driver.environment import Environment
+from spotdrill.driver.secrecy import Secrecy
+from spotdrill.ecs.api import EcsApi
+from spotdrill.ecs.cluster import Cluster
+from spotdrill.gateway.caller import Caller
+from spotdrill.gateway.gateway import Gateway
+from spotdrill.history.store import Recorder
+from spotdrill.runtime.contract import Address
+from spotdrill.runtime.spawner import Spawner
+from spotdrill.spec.automation import Function
+from spotdrill.spec.automation_files import language_of
+from spotdrill.spec.testbed import Testbed
+
+_OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states")
+_MAX_LOG_BYTES = 4 * 1024 * 1024  # for each function
+
+
+class Scene(Protocol):
+    """What a drill and a simulation have in common."""
+
+    testbed: Testbed
+    account: Account
+    clock: Clock
+    recorder: Recorder
+    cluster: Cluster
+    monitoring: Monitoring
+    gateway: Gateway
+    background: Background
+    secrecy: Secrecy
+    folder: Path
+
+
+async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncExitStack) -> Engine:
+    """`caller` is the open endpoint that every handler uses. They run on this machine, whatever runs the tasks."""
+    testbed, cluster = scene.testbed, scene.cluster
+    environment = Environment(testbed, scene.account, Address("127.0.0.1", caller.port))
+    site = Site(
+        testbed,
+        scene.account,
+        scene.clock,
+        random.Random(f"{seed}/automation"),
+        scene.recorder.record,
+        EcsApi(cluster),
+        CloudWatchApi(scene.monitoring, scene.account, scene.clock),
+        lambda: cluster.drought_ends_at is not None,
+        functools.partial(scene.background.spawn, holds_clock=True),
+        scene.background.fail,
+        environment.expand,
+        environment.around,
+        functools.partial(_log, scene),
+        scene.secrecy.hide,
+        caller.port if testbed.network == "closed" else None,
+    )
+    home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="spotdrill-", ignore_cleanup_errors=True)))
+    spawner = cleanup.enter_context(Spawner(isolate=False))
+    sandboxes = Sandboxes(functools.partial(_spawn, spawner), _bare_environment(home), seed)
+    cleanup.callback(sandboxes.close)
+    programs = {name: _program(testbed, it, home / name) for name, it in testbed.automation.functions.items()}
+    engine = Engine(site, programs, sandboxes)
+    caller.apis |= {service: functools.partial(engine.answer_handler, service) for service in _OWN_SERVICES}
+    scene.recorder.subscribe(engine.loops.watch)
+    if engine.has_rules:  # a cluster with no listener builds no events
+        cluster.subscribe(engine.on_cluster_event)
+    engine.start(scene.monitoring.alarms.values())
+    return engine
+
+
+def _program(testbed: Testbed, function: Function, spare_folder: Path) -> Program:
+    folder = testbed.path(function.code).resolve() if function.source is None else spare_folder
+    language = language_of(function, folder) or "python"
+    if function.source is not None:
+        file = folder / (function.handler.rpartition(".")[0] + (".py" if language == "python" else ".js"))
+        file.parent.mkdir(parents=True)
+        file.write_text(function.source, encoding="utf-8")
+        (folder / "node_modules").symlink_to(testbed.path(function.code).resolve() / "node_modules")
+    if words := function.interpreter:
+        words = (str(testbed.path(words[0])) if os.sep in words[0] else words[0], *words[1:])
+    return Program(language, words, folder)
+
+
+def _bare_environment(home: Path) -> dict[str, str]:
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(home),
+        "TZ": "UTC",
+        "LANG": "C.UTF-8",
+        "PYTHONHASHSEED": "0",
+        "no_proxy": "*",  # or macOS looks up the system's proxies, which is not safe after a fork
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+
+async def _spawn(
+    spawner: Spawner, command: Sequence[str], env: Mapping[str, str], folder: Path, outputs: tuple[int, int]
+) -> Callable[[], Any]:
+    line = spawner.start(command, env, folder, outputs)
+    await spawner.attach(line, command[0])
+    return line.close
+
+
+def _log(scene: Scene, function: str, output: bytes) -> None:
+    with (scene.folder / "logs" / f"function-{function}.log").open("a", encoding="utf-8") as log:
+        if log.tell() < _MAX_LOG_BYTES:
+            log.write(scene.secrecy.hide(output.decode(errors="replace")))
