@@ -89,7 +89,7 @@ def test_lost_job_is_reproduced_by_hand(spotdrill, runtime):
 def test_correct_worker_passes_all_that_is_done_by_hand(spotdrill):
     require(shutil.which("aws"), "the aws CLI is not on PATH")
     with standing(spotdrill) as testbed:
-        # Older releases ignore AWS_ENDPOINT_URL, and would call AWS itself without the flag.
+        # Version 1 of the CLI ignores AWS_ENDPOINT_URL for SQS, and would call AWS itself without the flag.
         aws = 'aws --endpoint-url "$AWS_ENDPOINT_URL"'
         send = f"""{aws} sqs send-message --queue-url "$QUEUE_URL" --message-body '{JOB}'"""
         subprocess.run(["sh", "-c", spotdrill("status", "--env").output + send], check=True)

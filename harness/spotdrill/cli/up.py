@@ -51,7 +51,7 @@ def command(
     def announce(environment: dict[str, str]) -> None:
         terminal.say("The testbed is up. To send to it with the aws CLI or an SDK:\n")
         terminal.say("\n".join(f"  {line}" for line in control.exports(environment)))
-        terminal.say('\nGive the aws CLI --endpoint-url "$AWS_ENDPOINT_URL" too: older ones ignore the variable.')
+        terminal.say('\nGive the aws CLI --endpoint-url "$AWS_ENDPOINT_URL" too, or version 1 calls AWS itself.')
         terminal.say("Try `spotdrill fault send`, `spotdrill fault interrupt` and `spotdrill status`.")
         terminal.say("Ctrl-C stops it and gives the verdict.\n")
 
