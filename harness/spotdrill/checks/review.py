@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from spotdrill.spec.service import Service
@@ -19,6 +19,7 @@ _EXEC = re.compile(r"(^|[;&|)]|\bthen|\belse)\s*exec\s+(?![\d<>])", re.MULTILINE
 @dataclass(frozen=True, slots=True)
 class Point:
     code: str
+    subjects: tuple[str, ...]  # services or queues
     text: str
     remedy: str
     explains: tuple[str, ...]  # kinds of finding, or the codes of their causes
@@ -38,12 +39,17 @@ def review(testbed: Testbed, starts: Mapping[str, Start] | None = None) -> list[
         start = (starts or {}).get(name) or Start(_stated_start(service))
         points += [*_shell(name, service, start), *_stop_timeout(name, service, testbed), *_capacity(name, service)]
         points += _singleton(name, service, testbed)
-    return [*points, *_queues(testbed)]
+    subjects: dict[Point, tuple[str, ...]] = {}
+    for point in (*points, *_queues(testbed)):
+        alike = replace(point, subjects=())
+        subjects[alike] = subjects.get(alike, ()) + point.subjects
+    return [replace(point, subjects=names) for point, names in subjects.items()]
 
 
 def advice(testbed: Testbed, kind: str, code: str) -> list[str]:
     """The points that explain a finding."""
-    return [f"{it.text} {it.remedy}" for it in review(testbed) if {kind, code}.intersection(it.explains)]
+    points = (it for it in review(testbed) if {kind, code}.intersection(it.explains))
+    return [f"Doctor, on {', '.join(it.subjects)}: {it.text} {it.remedy}" for it in points]
 
 
 def program_of(words: Sequence[str]) -> Sequence[str]:
@@ -75,7 +81,8 @@ def _shell(name: str, service: Service, start: Start) -> Iterator[Point]:
     effect = "dies of SIGTERM, and takes the worker with it" if has_init else "is PID 1, and does not pass SIGTERM on"
     yield Point(
         "shell-as-pid-1",
-        f"{name} starts through a shell (`{shlex.join(words):.80}`), which {effect}.",
+        (name,),
+        f"The task starts through a shell (`{shlex.join(words):.80}`), which {effect}.",
         "Put `exec` before the worker's command, or start it directly with the list form of CMD.",
         ("signal-swallowed", "wrapper-quits-first"),
     )
@@ -86,14 +93,16 @@ def _stop_timeout(name: str, service: Service, testbed: Testbed) -> Iterator[Poi
     if "stop_timeout" not in service.model_fields_set and (testbed.consumes(service) or _is_on_spot(service)):
         yield Point(
             "default-stop-timeout",
-            f"{name} sets no stopTimeout, so SIGKILL comes 30s into Spot's two minutes.",
+            (name,),
+            "No stopTimeout is set, so SIGKILL comes 30s into Spot's two minutes.",
             "Set stopTimeout to 115 in the task definition.",
             explains,
         )
     elif testbed.consumes(service) and longest and longest > service.stop_timeout:
         yield Point(
             "job-outlasts-stop-timeout",
-            f"A job can take {format_duration(longest)}, but {name} has only "
+            (name,),
+            f"A job can take {format_duration(longest)}, but the task has only "
             f"{format_duration(service.stop_timeout)} to stop.",
             "Raise stopTimeout, up to 120, and release the messages that cannot be finished in it.",
             explains,
@@ -105,7 +114,8 @@ def _capacity(name: str, service: Service) -> Iterator[Point]:
     if _is_on_spot(service) and not has_base:
         yield Point(
             "no-on-demand-base",
-            f"{name} runs on Spot with no On-Demand base. In a drought ECS does not fall back, so it can have no task.",
+            (name,),
+            "Spot is used with no On-Demand base. In a drought ECS does not fall back, so no task may run.",
             "Add FARGATE with `base: 1` to its capacity providers, unless the work can wait.",
             ("no-fallback",),
         )
@@ -117,7 +127,8 @@ def _singleton(name: str, service: Service, testbed: Testbed) -> Iterator[Point]
     if is_single and service.maximum_percent >= 200 and not testbed.consumes(service):
         yield Point(
             "singleton-runs-twice",
-            f"{name} is a single task, but maximumPercent {service.maximum_percent} lets its replacement start first.",
+            (name,),
+            f"One task is wanted, but maximumPercent {service.maximum_percent} lets its replacement start first.",
             "If two must never run, set maximumPercent to 100 and minimumHealthyPercent to 0, or hold a lease.",
             ("tasks-overlapped",),
         )
@@ -131,7 +142,8 @@ def _queues(testbed: Testbed) -> Iterator[Point]:
         if longest and longest > queue.visibility_timeout:
             yield Point(
                 "job-outlasts-visibility",
-                f"A job can take {format_duration(longest)}, but {queue.name} hides a message for only "
+                (queue.name,),
+                f"A job can take {format_duration(longest)}, but a message is hidden for only "
                 f"{format_duration(queue.visibility_timeout)}, so a second task may start on it.",
                 "Raise the visibility timeout above the longest job, or extend it while a job runs.",
                 ("lease-too-short", "late-release"),
@@ -139,8 +151,8 @@ def _queues(testbed: Testbed) -> Iterator[Point]:
         if queue.max_receive_count and queue.max_receive_count < _FEWEST_RECEIVES:
             yield Point(
                 "low-max-receive-count",
-                f"{queue.name} has a maxReceiveCount of {queue.max_receive_count}, and each interruption or release "
-                "uses up a receive.",
+                (queue.name,),
+                f"maxReceiveCount is {queue.max_receive_count}, and each interruption or release uses up a receive.",
                 f"Raise it to {_FEWEST_RECEIVES} or more.",
                 ("dead-lettered",),
             )

@@ -55,7 +55,7 @@ def command(file: Path | None) -> None:
     for text in obstacles:
         _say(text, "  Cannot run: ")
     for point in points:
-        _say(point.text, f"  {point.code}: ", indent=4)
+        _say(point.text, f"  {point.code} ({', '.join(point.subjects)}): ", indent=4)
         _say(point.remedy, "    Fix: ")
     if testbed.queues and not testbed.done:
         _say("It has no `done:`, so loss cannot be judged and no run can pass.", "  no-done: ", indent=4)
@@ -74,8 +74,8 @@ def _say(text: str, lead: str = "", indent: int | None = None, bold: bool = Fals
     if not lead:
         return say(click.style(printable(text), bold=bold or None))
     hanging = " " * (len(lead) if indent is None else indent)
-    options = {"break_on_hyphens": False, "break_long_words": False}
-    return say(textwrap.TextWrapper(_WIDTH, lead, hanging, **options).fill(printable(text)))  # type: ignore[arg-type]
+    wrapper = textwrap.TextWrapper(_WIDTH, printable(lead), hanging, break_on_hyphens=False, break_long_words=False)
+    return say(wrapper.fill(printable(text)))
 
 
 def _namespaces() -> _Row:

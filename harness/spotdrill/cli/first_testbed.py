@@ -51,13 +51,13 @@ _JOBS = [
 ]
 
 
-def find_source(here: Path) -> Path:
+def find_source(here: Path, parameters: dict[str, str]) -> Path:
     """The first file that can be used. Of several stacks, only some hold a service."""
     refusal = None
     for path in (path for pattern in _CANDIDATES for path in sorted(here.glob(pattern))):
         try:
             if not is_program(path):
-                import_file(Source(file=str(path)), Path())
+                import_file(Source(file=str(path), parameters=parameters), Path())
         except SpecError as error:
             refusal = refusal or error
         else:
@@ -102,13 +102,13 @@ def of_import(imported: Imported) -> list[str]:
         f"from: {_scalar(source.file if len(stated) == 1 else stated)}  # read on every run; settings here override it"
     ]
     own = {name: list(_service_lines(imported, name)) for name in services}
-    mark = "" if any(not line.startswith("#") for it in own.values() for line in it) else "# "
-    if len(services) == 1:
-        lines += [f"{mark}worker:", *(f"  {line}" for it in own.values() for line in it)] if any(own.values()) else []
-    else:
-        lines.append(f"{mark}services:")
+    if len(services) > 1:
+        lines.append("# services:")
         for name, settings in own.items():
-            lines += [f"  # {name}:", *(f"  #   {line.removeprefix('# ')}" for line in settings)]
+            lines += _commented([f"{name}:", *_indented(settings)], "  ") if settings else []
+    elif settings := next(iter(own.values())):
+        block = ["worker:", *_indented(settings)]
+        lines += _commented(block) if all(line.startswith("#") for line in settings) else block
     functions = imported.get(("automation", "functions")) or {}
     if inline := [name for name, it in functions.items() if "source" in it]:
         lines += ["# automation:  # to run other code than the template's own", "#   functions:"]
@@ -116,6 +116,15 @@ def of_import(imported: Imported) -> list[str]:
     if any(gap.filled_by[-1:] == ("visibility_timeout",) for gap in imported.gaps):
         lines += _QUEUE
     return [*lines, *(_JOBS if imported.data.get("queues") else ["# expect: {max_downtime: 5m}"])]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+def _commented(lines: list[str], indent: str = "") -> list[str]:
+    """With one `#` at the margin, which an editor takes off a whole block at once."""
+    return ["# " + indent + re.sub("^( *)# ", r"\1", line) for line in lines]
 
 
 def _service_lines(imported: Imported, name: str) -> Iterator[str]:

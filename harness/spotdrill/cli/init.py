@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     help="The file to write.  [default: spotdrill.yaml]",
 )
 @click.option("--service", "services", multiple=True, metavar="NAME", help="A service to test. May be repeated.")
+@click.option(
+    "--parameter", "parameters", multiple=True, metavar="NAME=VALUE", help="A template's parameter, or a placeholder."
+)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option("--no-run", is_flag=True, help="Only write the file. Start nothing.")
 @flags.stage_flags
@@ -32,6 +35,7 @@ def command(
     source: Path | None,
     file: Path | None,
     services: tuple[str, ...],
+    parameters: tuple[str, ...],
     force: bool,
     no_run: bool,
     runtime: Literal["process", "docker"] | None,
@@ -50,8 +54,9 @@ def command(
 
     from spotdrill.cli import first_testbed
 
-    origin, lines = _first_lines(source, services, file.parent)
+    origin, lines, notes = _first_lines(source, services, _values(parameters), file.parent)
     plan, remarks = _clean_plan(lines, file)
+    remarks += () if plan else notes
     wants_done = not plan or bool(plan.testbed.queues)
     examples = [first_testbed.DONE_HEADER, *(f"# {line}" for line in first_testbed.DONE_EXAMPLES)]
     written = _write(file, [*lines, *(examples if wants_done else ())], replace=force)
@@ -75,23 +80,33 @@ def command(
     return _say(f"\nNow {run}." if chosen else f"\nKeep one of them in {file}, without its `#`, then {run}.")
 
 
-def _first_lines(source: Path | None, services: tuple[str, ...], folder: Path) -> tuple[str, list[str]]:
+def _values(parameters: tuple[str, ...]) -> dict[str, str]:
+    if bare := next((it for it in parameters if "=" not in it), None):
+        raise SpecError(f"--parameter {bare} has no value. Write it like {bare}=VALUE.")
+    return {name: value for name, _, value in (it.partition("=") for it in parameters)}
+
+
+def _first_lines(
+    source: Path | None, services: tuple[str, ...], parameters: dict[str, str], folder: Path
+) -> tuple[str, list[str], tuple[str, ...]]:
+    """What they come from, the lines, and what could not be used."""
     from spotdrill.cli import first_testbed
     from spotdrill.spec.importers.files import import_file
+    from spotdrill.spec.importers.overlay import notes_of
     from spotdrill.spec.source import Source
 
     if (words := flags.worker_words()) is not None:
         if source or not words:
             raise SpecError("Give either a file, or a command after --, as in `spotdrill init -- python worker.py`.")
-        return "the command", first_testbed.of_command(words, folder)
+        return "the command", first_testbed.of_command(words, folder), ()
     if source is None or source.is_dir():
-        source = first_testbed.find_source(source or Path())
+        source = first_testbed.find_source(source or Path(), parameters)
     if first_testbed.is_program(source):
-        return str(source), first_testbed.of_command(first_testbed.command_for(source), folder)
-    imported = import_file(Source(file=os.path.relpath(source, folder), services=services), folder)
-    return f"the {imported.kind} {source}".replace("Dockerfile Dockerfile", "Dockerfile"), first_testbed.of_import(
-        imported
+        return str(source), first_testbed.of_command(first_testbed.command_for(source), folder), ()
+    imported = import_file(
+        Source(file=os.path.relpath(source, folder), services=services, parameters=parameters), folder
     )
+    return str(source), first_testbed.of_import(imported), notes_of([gap for gap in imported.gaps if not gap.blocks])
 
 
 def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]:

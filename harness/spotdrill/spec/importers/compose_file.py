@@ -9,7 +9,7 @@ from dotenv.parser import parse_stream
 
 from spotdrill.errors import SpecError
 from spotdrill.spec.document import MAX_DEPTH, Document, read_document
-from spotdrill.spec.importers.environment import Variable
+from spotdrill.spec.importers.environment import Variable, queue_part
 from spotdrill.spec.importers.imported import variable
 from spotdrill.spec.importers.interpolation import interpolate, names_in
 from spotdrill.spec.importers.node import Node, UnknownError, UnresolvedError
@@ -57,7 +57,8 @@ class ComposeFile:
                     found += [Variable(name, it, entry, is_private=True) for name, it in self._env_file(path).items()]
         for listed, _ in service.every("environment"):
             found += [self._variable(name, node) for name, node in assignments(listed).items()]
-        return found
+        # Compose sets no variable that it has no value for.
+        return [it for it in found if it.value is not None or it.at.raw is not None or queue_part(it.name, "url")]
 
     def build_argument(self, name: str, node: Node) -> str | None:
         """One from the shell stays a reference to it, since it may be a token and the testbed is saved."""

@@ -17,7 +17,7 @@ _AWS_HOST = r"(?:[\w.-]{1,80}\.)?(?:sqs(?:-fips)?\.[^/,]{1,80}?|queue)\.(?:amazo
 _LOCAL_HOST = r"[\w.-]{1,80}:(?:4566|9324)\b|[\w.-]{1,80}\.localstack\.cloud"
 _ARN = re.compile(rf"arn:aws[\w-]*:(sqs|sns):[^:,]*:[^:,]*:({_NAME})")
 _REGION = re.compile(r"(?:sqs\.|arn:aws:(?:sqs|sns|ecs):|^)([a-z]{2}(?:-gov)?-[a-z]+-\d)(?:[.:]|$)")
-_QUEUE_VARIABLE = re.compile(r"(?:.*(?:QUEUE|SQS|DLQ).*?_?(URL|URI|ARN|NAME)|(?:.*_)?(?:QUEUE|DLQ))", re.IGNORECASE)
+_NOT_A_QUEUE = re.compile("REDIS|RABBIT|AMQP|KAFKA|ENDPOINT|POLICY|ROLE|^USE_|ENABLE")
 _NOT_AN_INPUT = re.compile(
     r"(?<![a-z])(dlq|dead|out(put|bound|going)?(?![a-z])|result|response|reply|dest|target|fail|error)", re.IGNORECASE
 )
@@ -64,7 +64,8 @@ class Environment:
     def put(self, container: Setting, variables: list[Variable], consumed: str | None = None) -> None:
         """`consumed` is the queue that the service is known to read, for a variable whose value is unknown."""
         latest = {it.name: it for it in variables if not CREDENTIALS.fullmatch(it.name)}
-        for it in sorted(latest.values(), key=lambda it: it.value is None):
+        # A URL says more than a bare name does, and either says more than a variable with no value.
+        for it in sorted(latest.values(), key=lambda it: (it.value is None, ":" not in (it.value or ""))):
             value = self._stand_in(it, container, consumed) if it.value is None else self._known(it, it.value)
             is_secret = self._has_secrets and value == it.value and _is_secret(it, value)
             self._imported.put((*container, "secrets" if is_secret else "env", it.name), value, it.at)
@@ -105,8 +106,7 @@ class Environment:
             return variable("region")
         if (local := self.localized(it.name, text, it.at)) != text:
             return local
-        if named := _QUEUE_VARIABLE.fullmatch(it.name):
-            part = (named[1] or "name").lower().replace("uri", "url")
+        if part := queue_part(it.name, "name"):
             if part == "name" and QUEUE_NAME.fullmatch(text) and not _TRIVIAL.fullmatch(text):
                 return self._queue(it.name, text, part, it.at)
             if part == "url" and (not text or re.match(rf"https?://{_AWS_HOST}", text)):
@@ -119,8 +119,10 @@ class Environment:
         """Many programs will not start without the variable, though they never use it."""
         if it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
-        if named := _QUEUE_VARIABLE.fullmatch(it.name):
-            return self._unnamed_queue(it, (named[1] or "url").lower().replace("uri", "url"), consumed)
+        if part := queue_part(it.name, "url"):
+            return self._unnamed_queue(it, part, consumed)
+        if re.search("(AWS|SQS)_ENDPOINT", it.name):
+            return variable("endpoint")
         text = f"{it.why_unknown}, so {it.name} is `{UNSET}`. If the worker needs it, set it under `env` or `secrets`"
         self._imported.note(it.at, text, (*container, "env", it.name))
         return UNSET
@@ -142,8 +144,18 @@ class Environment:
         return variable(f"queues.{queue}.{part}")
 
 
+def queue_part(variable_name: str, if_unsaid: str) -> str | None:
+    """`url`, `arn` or `name`, where a variable's name says that it holds that of a queue."""
+    name = variable_name.upper()
+    if not re.search("QUEUE|SQS|DLQ", name) or _NOT_A_QUEUE.search(name):
+        return None
+    if found := re.search(r"(?:QUEUE|SQS|DLQ|_)(URL|URI|ARN)(?:_|$)|(?:QUEUE|DLQ|SQS)_?(NAME)(?:_|$)", name):
+        return (found[1] or found[2]).lower().replace("uri", "url")
+    return if_unsaid if name.endswith(("QUEUE", "DLQ")) else None
+
+
 def note_region(imported: Imported, text: str, at: Node) -> None:
-    if not imported.region and (found := _REGION.search(text)):
+    if not imported.region and imported.kind != "template" and (found := _REGION.search(text)):
         imported.put(("region",), found[1], at)
 
 

@@ -17,7 +17,9 @@ class UnresolvedError(SpecError):
     """An UnknownError, with its place."""
 
     def __init__(self, node: "Node", reason: str) -> None:
-        super().__init__(node.about(f"{reason}. Give it under `from.parameters`, or mend the file"))
+        super().__init__(
+            node.about(f"{reason}. If it lacks a value, give that with `from.parameters`, or `init --parameter`")
+        )
         self.node = node
         self.reason = reason
 

@@ -42,9 +42,17 @@ def laid_over(imported: Imported, own: Document) -> Document:
             listed += imported.get(("resources", key)) or ()
     if own.data.get("queues") == {}:
         base.data |= {"queues": {}, "jobs": {}}
-    merged = Document(base.data, base.origins | {(): own.origins[()]}, tuple(gap.text for gap in gaps)).overlaid(own)
+    merged = Document(base.data, base.origins | {(): own.origins[()]}, notes_of(gaps)).overlaid(own)
     _drop_emptied(merged.data, own.data)
     return merged
+
+
+def notes_of(gaps: list[Gap]) -> tuple[str, ...]:
+    """A task often has dozens of secrets, so the variables with no value share one note."""
+    unset = [gap for gap in gaps if gap.filled_by[-2:-1] == ("env",)]
+    notes = [gap.text for gap in gaps if gap.filled_by[-2:-1] != ("env",)]
+    others = ", ".join(dict.fromkeys(gap.filled_by[-1] for gap in unset[1:]))
+    return (*notes, *(gap.text + f" The same goes for {others}." * bool(others) for gap in unset[:1]))
 
 
 def _is_filled(gap: Gap, own: dict[str, Any]) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from spotdrill.spec.document import Document
 from spotdrill.spec.importers.imported import ACCOUNT, Imported, has_variable
 from spotdrill.spec.importers.intrinsics import Intrinsics
-from spotdrill.spec.importers.node import Node, UnknownError
+from spotdrill.spec.importers.node import Node, UnknownError, UnresolvedError
+from spotdrill.spec.references import texts
 
 # type: (the property that names it, its ARN's service and resource, whether `Ref` gives the name or else the ARN)
 _KINDS = {
@@ -52,7 +53,7 @@ class Resource:
 class Stack:
     def __init__(self, imported: Imported, document: Document) -> None:
         self.imported = imported
-        self.region = imported.region or "us-east-1"
+        self.region = imported.region or _stated_region(document) or "us-east-1"
         parameters = {"AWS::StackName": imported.file.name.partition(".")[0]} | imported.source.parameters
         intrinsics = Intrinsics(document.data, parameters, self.region, self._attribute)
         self.root = Node(document, (), document.data, intrinsics.resolve)
@@ -61,11 +62,11 @@ class Stack:
         self._indexes: dict[str, dict[str, Resource]] = {}
         for id, node in self.root["Resources"].entries().items():
             if isinstance(node.raw, dict) and "Type" in node.raw:
-                condition = node["Condition"]
-                if not condition or condition.holding({"Fn::Condition": condition.raw}).value:
-                    self.resources[id] = Resource(id, node["Type"].text().removeprefix("AWS::"), node)
+                resource = Resource(id, node["Type"].text().removeprefix("AWS::"), node)
+                self.resources |= {id: resource} if _is_created(resource) else {}
             else:
                 imported.note(node, "is left out, since it has no Type")
+        imported.put(("region",), self.region, self.root)
         self._short_ids = Counter(_CDK_HASH.sub("", id).lower() for id in self.resources)
 
     def all(self, *kinds: str) -> list[Resource]:
@@ -125,3 +126,19 @@ class Stack:
             if attribute in ("Ref", "Arn", "TopicArn", "ServiceArn", "TaskDefinitionArn"):
                 return self.arn(resource)
         raise UnknownError(f"refers to {id}, which exists only in AWS")
+
+
+def _stated_region(document: Document) -> str | None:
+    """A template that was made for one region has it in its log options."""
+    stated = (text for path, text in texts(document.data) if path[-1] == "awslogs-region")
+    return next((text for text in stated if re.fullmatch(r"[a-z-]+-\d", text)), None)
+
+
+def _is_created(resource: Resource) -> bool:
+    condition = resource.node["Condition"]
+    try:
+        return not condition or condition.holding({"Fn::Condition": condition.raw}).is_true()
+    except UnresolvedError:
+        if resource.kind in _KINDS and not resource.kind.startswith(("IAM::", "EC2::", "Logs::")):
+            raise
+        return False

@@ -1,0 +1,6 @@
+worker:
+  command: python worker.py
+  stop_timeout: 115s
+queue: {visibility_timeout: 90s, max_receive_count: 5}
+jobs: {max_duration: 3s, poison: not JSON}
+done: {log: '^stored '}
