@@ -82,10 +82,12 @@ CLEAN = {
     "released": lambda: stopping().release("one", A).exit("one").work("two", A, B),
     "released-for-10s": lambda: stopping().release("one", A, 10).exit("one").work("two", A, B),
     "killed-with-no-notice": lambda: held().exit("one", 137, "kill").expire("one", A).work("two", A, B),
-    "delete-applied-after-the-exit": lambda: held().done("one", A).signal("one").exit("one").delete("one", A).work("two", B),
+    "delete-applied-after-the-exit": lambda: (
+        held().done("one", A).signal("one").exit("one").delete("one", A).work("two", B)
+    ),
     "reply-lost-to-a-fault": lambda: Story().receive("one", A, "lost").signal("one").exit("one").work("two", A, B),
     "standard-queue-out-of-order": lambda: Story().work("one", B, A),
-}  # fmt: skip
+}
 BROKEN = {
     "lost": lambda: held().delete("one", A).exit("one", 137, "kill").work("two", B).end(),
     "unfinished": lambda: held().work("one", B).end("overdue"),
@@ -97,11 +99,21 @@ BROKEN = {
     "out-of-order": lambda: Story(fifo=True).work("one", B, A).end(),
 }
 BELOW_FAIL = {
-    "overlap": lambda: held().expire("one", A).receive("two", A).delete("one", A, "stale").done("two", A).delete("two", A).work("two", B),
+    "overlap": lambda: (
+        held()
+        .expire("one", A)
+        .receive("two", A)
+        .delete("one", A, "stale")
+        .done("two", A)
+        .delete("two", A)
+        .work("two", B)
+    ),
     "kept-polling": lambda: Story().signal("one").work("one", A, B).exit("one"),
-    "late-release": lambda: stopping().expire("one", A).release("one", A, outcome="stale").exit("one").work("two", A, B),
+    "late-release": lambda: (
+        stopping().expire("one", A).release("one", A, outcome="stale").exit("one").work("two", A, B)
+    ),
     "duplicate": lambda: held().done("one", A).exit("one", 137, "kill").work("two", A, B),
-}  # fmt: skip
+}
 INCONCLUSIVE = {
     "No task received a job": lambda: Story().end("overdue"),
     "matched nothing": lambda: held().delete("one", A).receive("one", B).delete("one", B).end(),

@@ -44,7 +44,7 @@ QUERY_MAPS = {
 
 
 class QueryLoader(Loader):
-    """Has botocore speak Query to SQS, as it did before 1.31.82, so that the gateway is read by code that is not ours."""
+    """Has botocore speak Query to SQS, as it did before 1.31.82, so that code which is not ours reads the gateway."""
 
     def load_service_model(self, service_name, type_name, api_version=None):
         model = super().load_service_model(service_name, type_name, api_version)

@@ -23,8 +23,8 @@ def connect():
     host, port = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://").split(":")
     return socket.create_connection((host, int(port)))
 def post(body, length=None):
-    head = f"POST / HTTP/1.1\\r\\nHost: x\\r\\nX-Amz-Target: AmazonSQS.ListQueues\\r\\nContent-Length: {length or len(body)}\\r\\n\\r\\n"
-    return head.encode() + body
+    head = "POST / HTTP/1.1\\r\\nHost: x\\r\\nX-Amz-Target: AmazonSQS.ListQueues\\r\\n"
+    return f"{head}Content-Length: {length or len(body)}\\r\\n\\r\\n".encode() + body
 """
 HOSTILE = {
     "floods": 'for _ in range(40): os.write(1, (b"x" * 99 + b"\\n") * 10_000)\nserve()',
@@ -35,7 +35,8 @@ HOSTILE = {
     "tight-loop": "serve(wait=0)",
     "malformed": RAW
     + """
-for junk in (b"\\0\\xff" * 999, b"GET /%zz HTTP/9\\r\\n\\r\\n", post(b"{"), post(b"{}", 10**12), post(b"x" * 40_000_000)):
+oversized = [post(b"{}", 10**12), post(b"x" * 40_000_000)]
+for junk in (b"\\0\\xff" * 999, b"GET /%zz HTTP/9\\r\\n\\r\\n", post(b"{"), *oversized):
     with connect() as line:
         try:
             line.sendall(junk)

@@ -20,16 +20,25 @@ WORKER = "worker:\n  command: touch started\n"
 @pytest.mark.parametrize(
     ("testbed", "message"),
     [
-        (WORKER + "  stop_timeout: 150s\n", "spotdrill.yaml:3: worker.stop_timeout is 150s, but Fargate allows 2s to 120s."),
-        (WORKER + "queue:\n  visibilty_timeout: 9\n", "spotdrill.yaml:4: queue.visibilty_timeout is not a setting. Use `visibility_timeout`"),
+        (
+            WORKER + "  stop_timeout: 150s\n",
+            "spotdrill.yaml:3: worker.stop_timeout is 150s, but Fargate allows 2s to 120s.",
+        ),
+        (
+            WORKER + "queue:\n  visibilty_timeout: 9\n",
+            "spotdrill.yaml:4: queue.visibilty_timeout is not a setting. Use `visibility_timeout`",
+        ),
         (WORKER + "jobs:\n  body: hello\n", "spotdrill.yaml:4: jobs.body does not hold ${job.id}"),
         (WORKER + "done:\n  log: '('\n", "spotdrill.yaml:4: done.log is not a regular expression"),
-        (WORKER + "  env: {A: '${queue.uri}'}\n", "spotdrill.yaml:3: worker.env.A uses ${queue.uri}, which is not known here. Use `queue.url`"),
+        (
+            WORKER + "  env: {A: '${queue.uri}'}\n",
+            "spotdrill.yaml:3: worker.env.A uses ${queue.uri}, which is not known here. Use `queue.url`",
+        ),
         (WORKER + "  env: {A: '${env.AWS_SECRET_ACCESS_KEY}'}\n", "real AWS credentials never reach a task"),
         ("worker:\n  command: a && b\n", "spotdrill.yaml:2: worker.command holds `&&`"),
         ("worker: [\n", "spotdrill.yaml:2: is not valid YAML"),
     ],
-)  # fmt: skip
+)
 def test_bad_testbed_is_one_message_before_anything_starts(spotdrill, testbed, message):
     spotdrill.write("spotdrill.yaml", testbed)
     outcome = spotdrill("run")

@@ -42,6 +42,17 @@ def test_task_gets_the_testbed_and_nothing_of_the_users(spotdrill):
     assert {"ECS_CONTAINER_METADATA_URI", "ECS_CONTAINER_METADATA_URI_V4", "ECS_AGENT_URI"} <= env.keys()
 
 
+def test_client_that_ignores_the_endpoint_is_stopped_and_named(spotdrill):
+    code = """
+    import boto3, botocore.config
+    config = botocore.config.Config(retries={"total_max_attempts": 1})
+    boto3.client("sqs", endpoint_url="https://127.0.0.2:9", config=config).list_queues()
+    """
+    write_testbed(spotdrill, code)
+    outcome = spotdrill("run", "clean")
+    assert (outcome.status, "HTTPS to 127.0.0.2:9 was refused" in outcome.output) == (3, True)
+
+
 def test_everything_listens_on_loopback(spotdrill):
     write_testbed(spotdrill)
     with spotdrill.start("run", spotdrill.write("long.yaml", {"duration": "1h"}), "--real-time") as process:

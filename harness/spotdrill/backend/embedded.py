@@ -38,6 +38,8 @@ class EmbeddedBackend:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._ready:
+            self._ready.cancel()
         self.process.kill()
         self.process.communicate()
         self._folder.cleanup()

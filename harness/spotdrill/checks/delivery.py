@@ -154,7 +154,10 @@ def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: s
         )
     lease = next(it for it in job.leases if it.deleted is gone)
     task, ids = lease.task, {job.id, *job.units}
-    if any(ids.intersection(write.ids) for write in task.failed_writes):
+    # A write that the store refuses, for a job that an earlier receive wrote about, is a claim meeting its own marker.
+    is_claimed = len(job.leases) > 1 and bool(ids & marked)
+    errors = (it for it in task.failed_writes if it.outcome == "failed" or not is_claimed)
+    if any(ids.intersection(write.ids) for write in errors):
         return Cause("error-acknowledged", "its write failed, and the worker deleted the message anyway", _DELETE_LAST)
     if task.name in copiers and task.ended and task.ended.by != "teardown":
         text = "the worker requeues by deleting a message and sending a copy, and it stopped between the two"

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from spotdrill.checks.expectations import stalled_deployments
+from spotdrill.checks.handlers import handler_doubts
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
 from spotdrill.history.ids import ID
@@ -35,6 +37,8 @@ def doubts(record: Record) -> Iterator[str]:
         alarm = record.testbed.alarms[name]
         if expected == "quiet" and ended.t < alarm.period * alarm.needed_breaches:
             yield f"The scenario ended before {name} could have fired. Give it a longer `duration`."
+    yield from stalled_deployments(record)
+    yield from handler_doubts(record)
     if record.testbed.queues:
         yield from _doubts_about_jobs(record, ended)
 
@@ -61,7 +65,7 @@ def hints(record: Record) -> Iterator[str]:
     """Offered, never assumed: a claim, a "started" row or a requeued copy holds the id too."""
     ledger = record.ledger
     if not ledger.evidence_count:
-        if lines := list(_done_lines(record)):
+        if lines := list(done_lines(record)):
             yield "These held a job's id. Add the one that comes only after the work is stored:\n" + "\n".join(lines)
         elif ledger.leases and record.ran_its_course:
             yield "No output line or write held a job's id. Print it once the work is stored, or use `done.check`."
@@ -73,7 +77,7 @@ def hints(record: Record) -> Iterator[str]:
         yield f"The worker polls {min(polled)}, but the jobs go to {queue.sqs_name}. Set `queue.name` to match."
 
 
-def _done_lines(record: Record) -> Iterator[str]:
+def done_lines(record: Record) -> Iterator[str]:
     """The latest in a job's life comes first, as the likeliest."""
     found: dict[str, None] = {}
     for event in record.events:

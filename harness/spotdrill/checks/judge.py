@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Callable, Iterable
 
-from spotdrill.checks import delivery, leases, shutdown
+from spotdrill.checks import delivery, leases, recovery, shutdown
 from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts, hints
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.handlers import handler_failures, scenario_cost
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
+from spotdrill.checks.review import advice
 from spotdrill.checks.timeline import Timelines
 from spotdrill.history.store import History
 from spotdrill.spec.expect import Kind
@@ -27,6 +28,7 @@ CHECKERS: tuple[Checker, ...] = (
     delivery.out_of_order,
     broken_expectations,
     handler_failures,
+    recovery.broken_recovery,
     leases.overlap,
     shutdown.kept_polling,
     leases.late_release,
@@ -111,7 +113,7 @@ def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> F
         "warn" if allowed else severity,
         first.cause.code,
         f"{first.cause.code}: {first.cause.text}",
-        first.cause.fix,
+        " ".join([first.cause.fix, *advice(record.testbed, first.kind, first.cause.code)]),
         first.what + (f" (and {len(problems) - 1} more like it)" if len(problems) > 1 else ""),
         tuple(dict.fromkeys(job.id for problem in problems for job in problem.jobs)),
         tuple(dict.fromkeys(problem.task.name for problem in problems if problem.task)),

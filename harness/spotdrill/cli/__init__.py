@@ -1,5 +1,6 @@
 """The `spotdrill` command. Each subcommand is a module here, imported only when it is run."""
 
+import gc
 import importlib
 import importlib.util
 from typing import Any
@@ -21,6 +22,7 @@ _COMMANDS = {
     "fault": "Act on the standing testbed.",
     "status": "Show the standing testbed's tasks and messages.",
     "simulate": "Simulate months of interruptions and droughts, with the cost.",
+    "schema": "Print a JSON Schema for editors.",
 }
 
 
@@ -39,6 +41,8 @@ class _Commands(click.Group):
             formatter.write_dl([(name, _COMMANDS[name]) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports and histories are many objects that all stay alive, and the default collects over them again and again.
+        gc.set_threshold(50_000, 20, 100)
         try:
             return super().invoke(ctx)
         except (SpecError, TestbedError) as error:

@@ -44,9 +44,8 @@ class DoneCheck:
                 command = [drill.outside.expand(word) for word in self._command]
                 finished = await drill.run_command(command, drill.outside, _LIMIT_SECONDS)
             if finished.code and must_work:
-                raise TestbedError(
-                    f"`done.check` exited with status {finished.code}.\n{finished.stderr[-2000:]}".strip()
-                )
+                output = drill.secrecy.hide(finished.stderr)[-2000:]  # half a secret would not be recognised
+                raise TestbedError(f"`done.check` exited with status {finished.code}.\n{output}".strip())
             lines = [] if finished.code else finished.stdout.splitlines()
             counts = Counter(id for line in lines for id in ids_in(line) if id in drill.ledger.job_of)
             now = drill.clock.now()

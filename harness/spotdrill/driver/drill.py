@@ -153,7 +153,7 @@ class Drill:
                 self.stage.runtime.name,
                 self.stage.backend.name,
                 self.options.real_time,
-                self.stage.runtime.limits,
+                (*self.stage.runtime.limits, *self.plan.notes),
             )
         )
 
@@ -165,7 +165,7 @@ class Drill:
         await self._set_up(cleanup)
         self.clock.restart(self._start_time())
         self.monitoring = fleet.attach(self)
-        await automation.attach(self, cleanup)
+        self.automation = await automation.attach(self, cleanup)
         self.cluster.start()
         self.background.spawn(self.script.play())
         self.is_up.set()
@@ -195,6 +195,8 @@ class Drill:
             return True
         self.script.watch_moments()
         self._reason = None if self.is_standing else self.ending.review()
+        if self._reason and self.automation.is_finishing():  # or a sleeping handler's failure would go unseen
+            self._reason = None
         return self._reason is not None
 
     async def _tear_down(self) -> None:

@@ -109,6 +109,7 @@ class Ending:
         drill = self._drill
         names = {name for task in drill.tasks.all for name in task.caller.polled}
         names.update(it.sqs_name for it in map(drill.testbed.queue_of, drill.testbed.services.values()) if it)
+        names.update(it.sqs_name for it in map(drill.testbed.find_queue, drill.testbed.jobs.queues) if it)
         queues = [queue for name, queue in drill.gateway.queues.items() if name in names]
         self._has_delays |= any(queue.delayed for queue in queues)
         if sum(len(queue.messages) for queue in queues) > _FEW_MESSAGES:

@@ -54,8 +54,12 @@ class Faults:
                 self._sqs_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
             case faults.WriteError():
                 self._write_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
+            case faults.EcsError():
+                drill.automation.spoil(fault, step)
             case faults.Victims():
                 victims = self._pick(fault, this)
+                if isinstance(fault, faults.Interrupt | faults.DesiredStopped):
+                    victims = [task for task in victims if drill.cluster.can_reclaim(task.ecs)]
                 if isinstance(fault, faults.Kill) and this and point != "working":
                     await this.settle(_RELAY_SECONDS)
                 record(victims)

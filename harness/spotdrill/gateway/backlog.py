@@ -1,6 +1,7 @@
 """Which message a queue hands out next."""
 
 import heapq
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 
 from spotdrill.gateway.message import Message
@@ -38,16 +39,16 @@ class FifoBacklog:
     """A group is blocked while any of its messages is in flight, and then resumes from its oldest."""
 
     def __init__(self) -> None:
-        self._groups: dict[str | None, dict[int, Message]] = {}
+        self._groups: defaultdict[str | None, OrderedDict[int, Message]] = defaultdict(OrderedDict)
         self._in_flight: dict[str | None, set[int]] = {}
-        self._open: dict[str | None, None] = {}  # an ordered set
+        self._open: OrderedDict[str | None, None] = OrderedDict()  # a set
 
     def __bool__(self) -> bool:
         return bool(self._open)
 
     def changed(self, message: Message) -> None:
         group = message.draft.group
-        self._groups.setdefault(group, {})[message.order] = message
+        self._groups[group][message.order] = message
         flying = self._in_flight.setdefault(group, set())
         (flying.add if message.in_flight else flying.discard)(message.order)
         self._review(group)
@@ -62,8 +63,9 @@ class FifoBacklog:
         while self._open:
             group = next(iter(self._open))
             # Each one drawn blocks the group, but one receive may take several from it.
-            while message := next((it for it in self._groups.get(group, {}).values() if not it.in_flight), None):
-                if message.delay:
+            while group in self._groups:
+                message = next((it for it in self._groups[group].values() if not it.in_flight), None)
+                if message is None or message.delay:
                     break
                 yield message
 

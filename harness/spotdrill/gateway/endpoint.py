@@ -47,7 +47,8 @@ class Endpoint:
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             request.writer.output_size = 0
-        body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read() if request.body_exists else b""
+        has_body = request.body_exists and request.method != "CONNECT"
+        body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read() if has_body else b""
         call = Call(self.caller, lambda: request.transport is not None and not request.transport.is_closing())
         self.caller.open_calls += 1
         written = False

@@ -32,6 +32,10 @@ from spotdrill.spec.testbed import Testbed
 Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]
 
 _KEPT_REFUSALS = 5
+_NETWORK_CLOSED = (
+    "Give an AWS client ${endpoint} in its code or flags (the CLI needs --endpoint-url). "
+    "For any other host, set `network: open`."
+)
 # What a request with members of the wrong type raises on its way through an API.
 _MALFORMED = (msgspec.DecodeError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
@@ -88,6 +92,8 @@ class Gateway:
     def _create_queues(self, testbed: Testbed, account: Account) -> None:
         for queue in testbed.queues.values():
             self.queue_api.create(queue.sqs_name, attributes_of(queue, account))
+            if queue.model_fields_set <= {"name", "fifo"}:
+                self.queue_api.unconfigured.add(queue.sqs_name)
         results = self._writes.wanted.sqs if self._writes.wanted else None
         implied = [queue.dead_letter_name for queue in testbed.queues.values()]
         for name in (*implied, results if results and not testbed.find_queue(results) else None):
@@ -103,6 +109,9 @@ class Gateway:
     async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
         exchange = Exchange("", request)
         try:
+            if request.method == "CONNECT":
+                exchange.action = f"HTTPS to {request.raw_path}"
+                raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
             for prefix, route in self._routes.items():
                 if request.path.startswith(prefix) and "Authorization" not in request.headers:
                     call.expects_another = False

@@ -7,6 +7,7 @@ The writes trail behind in batches, so that no task waits for them.
 
 import asyncio
 import itertools
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -26,7 +27,7 @@ _SWEEP_SECONDS = 0.25
 @dataclass
 class _Shelf:
     url: str = ""
-    waiting: dict[str, Message] = field(default_factory=dict)
+    waiting: OrderedDict[str, Message] = field(default_factory=OrderedDict)  # a dict slows as its front is emptied
     handles: dict[str, str | None] = field(default_factory=dict)  # by our id; None until the backend hands it over
     sent: dict[str, str] = field(default_factory=dict)  # the backend's id -> ours
     doomed: list[str] = field(default_factory=list)

@@ -6,6 +6,7 @@ Nothing here awaits, so a delivery and a jump of the clock can never interleave.
 import hashlib
 import itertools
 import uuid
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -62,7 +63,7 @@ class Queue:
         self.arn = context.account.arn("sqs", name)
         self.created_at = context.clock.timestamp()
         self.tags: dict[str, str] = {}
-        self.messages: dict[str, Message] = {}
+        self.messages: OrderedDict[str, Message] = OrderedDict()  # a dict slows as its front is emptied
         self.in_flight = 0
         self.delayed = 0
         self.last_received: Message | None = None

@@ -17,6 +17,7 @@ class QueueApi:
         self._context = context
         self._queues = context.queues
         self._on_created = on_created
+        self.unconfigured: set[str] = set()  # the testbed gives only their names, so a CreateQueue settles the rest
         self.actions: dict[str, Callable[[Caller, Json], Json | None]] = {
             "CreateQueue": self._create_queue,
             "GetQueueUrl": self._get_queue_url,
@@ -44,6 +45,9 @@ class QueueApi:
         return f"{caller.url}/{self._context.account.id}/{name}"
 
     def create(self, name: str, attributes: dict[str, str]) -> Queue:
+        if attributes and name in self.unconfigured and name in self._queues:
+            self._queues[name].settings.update(attributes)
+            self.unconfigured.remove(name)
         if name in self._queues:
             held = self._queues[name].settings.attributes
             if differing := [key for key, value in attributes.items() if held.get(key) != value]:

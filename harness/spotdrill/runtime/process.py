@@ -105,7 +105,20 @@ class ProcessHost:
         home = tempfile.mkdtemp(dir=self._homes)
         # Some SDKs find the home directory without $HOME, and would read the user's real profile.
         files = {"AWS_CONFIG_FILE": f"{home}/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": f"{home}/.aws/credentials"}
-        return {"PATH": os.environ.get("PATH", os.defpath), "HOME": home, **environment, **files}
+        return {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": home,
+            **self._fence(environment),
+            **environment,
+            **files,
+        }
+
+    def _fence(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """The AWS CLI v1 and older SDKs ignore the endpoint. As their proxy, the gateway refuses them and says why."""
+        if self._testbed.network != "closed":
+            return {}
+        proxy = {"HTTPS_PROXY": environment.get("AWS_ENDPOINT_URL", ""), "NO_PROXY": "localhost,127.0.0.1,::1"}
+        return proxy | {name.lower(): value for name, value in proxy.items()}
 
 
 class RunningProcess:

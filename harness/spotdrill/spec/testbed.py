@@ -54,7 +54,8 @@ class Testbed(Model):
             if name is not None and self.find_queue(name) is None:
                 raise FieldError(path, f"is {name!r}, which is not a queue here. {suggest(name, self.queues)}")
         results = self.done and self.done.writes and self.done.writes.sqs
-        if results and self.find_queue(results) is self.jobs_queue:
+        inputs = [it for it in (self.jobs_queue, *map(self.find_queue, self.jobs.queues)) if it]
+        if results and self.find_queue(results) in inputs:
             raise FieldError(("done", "writes"), "names the jobs' own queue, where a copy is not a result. Use another")
         check_fleet(self)
         return self
