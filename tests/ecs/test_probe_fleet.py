@@ -85,8 +85,9 @@ def test_the_published_scaling_expression_is_refused(spotdrill):
 
 def test_a_backlog_scales_out_and_in(corrected):
     assert corrected.verdicts["backlog"] == "pass"
-    steps = [it["after"] for it in corrected.events("backlog", "scaled")]
-    assert (steps[0], steps[-1], steps) == (9, 2, sorted(steps, reverse=True))
+    scaled = corrected.events("backlog", "scaled")
+    assert [it["after"] - it["before"] for it in scaled if it["alarm"] == "backlog-high"] == [5]
+    assert (scaled[-1]["alarm"], counts(corrected, "backlog")[-1]) == ("backlog-low", 2)
 
 
 def test_raising_the_base_restores_workers_in_a_drought(corrected):
