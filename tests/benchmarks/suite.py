@@ -33,7 +33,7 @@ def start_seconds():
 
 
 def floor(histories, start):
-    """No harness could be done sooner: all the starts shared among the cores and then one job, or one scenario's own."""
+    """No harness could be done sooner: the starts shared among the cores and then a job, or one scenario alone."""
     starts = sum(count(events, "task-called") for events in histories.values())
     alone = (count(it, "task-called") * start + count(it, "evidence") * JOB_SECONDS for it in histories.values())
     return max(starts * start / cores() + JOB_SECONDS, *alone)

@@ -41,7 +41,7 @@ class _Commands(click.Group):
             formatter.write_dl([(name, _COMMANDS[name]) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Imports and histories are many objects that all stay alive, and the default collects over them again and again.
+        # Imports and histories are many objects that all stay alive, which the default walks again and again.
         gc.set_threshold(50_000, 20, 100)
         try:
             return super().invoke(ctx)

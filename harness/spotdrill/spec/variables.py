@@ -17,6 +17,11 @@ def references(text: str) -> Iterator[str]:
     return (name for escape, name in _REFERENCE.findall(text) if not escape)
 
 
+def literal_parts(text: str) -> list[str]:
+    """What stands before, between and after its references."""
+    return _REFERENCE.sub(lambda found: found[0][1:] if found[1] else "\0", text).split("\0")
+
+
 def expand(text: str, values: Mapping[str, str]) -> str:
     """One pass, so that a value which looks like a reference stays text."""
 
