@@ -1,5 +1,6 @@
 """Lambda: a running handler holds the clock, and a sleeping one is a timer."""
 
+import asyncio
 import functools
 import itertools
 import json
@@ -46,7 +47,13 @@ class Functions:
         self._idle: defaultdict[str, list[Sandbox]] = defaultdict(list)
         self._opened = Counter[str]()
         self._turns: deque[tuple[Invocation, Json, Finish]] = deque()
+        self._giving: asyncio.Task[None] | None = None
         self._is_halted = False
+
+    async def at_rest(self) -> None:
+        """Returns once no handler is running, and the clock has been let go."""
+        if self._giving:
+            await asyncio.wait([self._giving])
 
     def halt(self) -> None:
         """No handler gets another turn."""
@@ -109,7 +116,7 @@ class Functions:
     def _take_turn(self, call: Invocation, message: Json, finish: Finish) -> flows.Cancel:
         self._turns.append((call, message, finish))
         if len(self._turns) == 1:
-            self._site.run_holding_clock(self._give_turns())
+            self._giving = self._site.run_holding_clock(self._give_turns())
         return lambda: None
 
     async def _give_turns(self) -> None:

@@ -139,7 +139,7 @@ class Sandboxes:
     def _command(self, program: Program) -> list[str]:
         is_node = program.language == "node"
         first, *options = program.interpreter or ["node" if is_node else sys.executable]
-        if not (found := shutil.which(program.folder / first if os.sep in first else first)):
+        if not (found := shutil.which(first)):
             raise TestbedError(
                 f"`{first}` is needed to run a handler, and was not found. Install it, or set `interpreter`."
             )

@@ -1,5 +1,6 @@
 """What the automation is given by whoever hosts it: a drill or a simulation."""
 
+import asyncio
 import json
 import random
 import re
@@ -26,7 +27,7 @@ class Site:
     ecs: Callable[[str, Json], Json]
     cloudwatch: Callable[[str, Json], Json]
     in_drought: Callable[[], bool]
-    run_holding_clock: Callable[[Coroutine[Any, Any, None]], object]
+    run_holding_clock: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
     fail: Callable[[Exception], None]
     expand: Callable[[str], str]  # fills in `${...}`
     environment: Callable[[Mapping[str, str]], dict[str, str]]  # a function's own variables -> all that it gets

@@ -27,6 +27,10 @@ class Attached:
         if self._engine:
             self._engine.ecs.spoil(fault, step)
 
+    async def handlers_at_rest(self) -> None:
+        if self._engine:
+            await self._engine.functions.at_rest()
+
     def is_finishing(self) -> bool:
         """Asked once all else is over. Work that begins later is not awaited, or a schedule would never let it end."""
         if self._engine is None:

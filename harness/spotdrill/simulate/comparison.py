@@ -1,0 +1,70 @@
+"""Each scenario on each testbed file, with one seed."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from spotdrill.checks.result import RESULT_VERSION, Verdict, overall
+from spotdrill.errors import TestbedError
+from spotdrill.simulate.outcome import Outcome, outcome_of
+from spotdrill.simulate.page import Strips, page, strips_of
+from spotdrill.simulate.simulation import USUAL_SECONDS, Simulation
+from spotdrill.simulate.weather import check_steps
+from spotdrill.spec.document import Document
+from spotdrill.spec.plan import Plan, make_plan, read_testbed
+from spotdrill.spec.suite import make_plans, named_scenarios
+
+PAGE = "simulation.html"
+_RESULT = "result.json"
+
+
+class Comparison:
+    def __init__(self, files: Sequence[Path], scenarios: Sequence[str]) -> None:
+        """Reads and checks everything, so that a mistake in the last file costs no run of the first."""
+        paths = list(dict.fromkeys(file.resolve() for file in files))
+        documents = [read_testbed(next(it for it in files if it.resolve() == path)) for path in paths]
+        shared = os.path.commonpath([path.parent for path in paths])
+        self._labels = [str(path.relative_to(shared)) for path in paths]
+        # Every file meets the same scenario: the one beside the first file that has it.
+        known = {
+            name: path for it in reversed(documents) for name, path in named_scenarios(Path(it.data["folder"])).items()
+        }
+        named = [str(known.get(name, name)) for name in scenarios]
+        self._plans = [make_plans(it, named) if named else [_unscripted(it)] for it in documents]
+        for plans in self._plans:
+            for plan in plans:
+                check_steps(plan)
+
+    async def run(self, seed: int, seconds: float | None, folder: Path) -> list[list[Outcome]]:
+        """For each scenario, the outcome on each file."""
+        results: list[list[tuple[Outcome, Strips]]] = []
+        try:
+            for name in (_RESULT, PAGE):
+                (folder / name).unlink(missing_ok=True)
+            for plans in zip(*self._plans, strict=True):
+                results.append([])
+                for label, plan in zip(self._labels, plans, strict=True):
+                    simulation = Simulation(plan, seed, folder / plan.name / label)
+                    await simulation.run(seconds or _length(plan))
+                    results[-1].append((outcome_of(simulation, label), strips_of(simulation.events)))
+            outcomes = [outcome for compared in results for outcome, _ in compared]
+            result = {"version": RESULT_VERSION, "verdict": verdict_of(outcomes), "seed": seed, "scenarios": outcomes}
+            (folder / PAGE).write_bytes(page(results, seed))
+            (folder / _RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+        except OSError as error:
+            raise TestbedError(f"The machine refused something that the simulation needs: {error}.") from None
+        return [[outcome for outcome, _ in compared] for compared in results]
+
+
+def verdict_of(outcomes: Sequence[Outcome]) -> Verdict:
+    return overall(outcome.verdict for outcome in outcomes)
+
+
+def _unscripted(testbed_file: Document) -> Plan:
+    return make_plan("month", testbed_file, Document.of({"duration": USUAL_SECONDS}, "the usual month"))
+
+
+def _length(plan: Plan) -> float | None:
+    return plan.scenario.duration or (None if plan.scenario.steps else USUAL_SECONDS)

@@ -1,0 +1,156 @@
+"""One scenario on one testbed, on a clock that moves only by jumps."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spotdrill import __version__
+from spotdrill.automation.monitoring import Monitoring
+from spotdrill.aws import Account
+from spotdrill.clock import Clock
+from spotdrill.driver.automation import Attached
+from spotdrill.driver.background import Background
+from spotdrill.driver.secrecy import Secrecy, without_secrets
+from spotdrill.ecs.cluster import Cluster
+from spotdrill.ecs.placement import split
+from spotdrill.history import ecs_events, events
+from spotdrill.history.event import Event
+from spotdrill.history.store import FORMAT_VERSION, Recorder
+from spotdrill.simulate.queue_model import NO_LOAD, QueueModel
+from spotdrill.simulate.tasks import InertTasks
+from spotdrill.simulate.weather import Weather
+from spotdrill.spec.fleet import alarm_horizon, queue_names
+from spotdrill.spec.plan import Plan
+from spotdrill.spec.simulation import Load
+from spotdrill.spec.testbed import Testbed
+
+if TYPE_CHECKING:
+    from spotdrill.gateway.gateway import Gateway
+
+USUAL_SECONDS = 30 * 86_400
+_USUAL_START = datetime(2025, 1, 6, tzinfo=UTC)  # a Monday. Were it today, one seed would give many results
+_ACCOUNT = "123456789012"
+_WAIT_FOR_TASKS = 2 * 3600
+_JUDGED_STATUSES = {"PENDING", "RUNNING", "DEPROVISIONING"}
+
+
+def load_of(testbed: Testbed) -> Load | None:
+    jobs = testbed.jobs
+    recurring = Load(jobs=jobs.count, per=jobs.every, job_time=jobs.longest) if jobs.every else None
+    return (testbed.simulate.load or recurring) if testbed.queues else None
+
+
+class Simulation:
+    gateway: "Gateway"  # only where there is automation
+
+    def __init__(self, plan: Plan, seed: int, folder: Path) -> None:
+        self.plan, self.testbed, self.folder, self._seed = plan, plan.testbed, folder, seed
+        testbed, start = plan.testbed, plan.scenario.start or _USUAL_START
+        self.start = start.replace(tzinfo=start.tzinfo or UTC)
+        self.account = Account(_ACCOUNT, testbed.region)
+        self.clock = Clock("virtual", self.start.timestamp())
+        self.background = Background(self.clock)
+        self.secrecy = Secrecy(plan)
+        (folder / "logs").mkdir(parents=True, exist_ok=True)
+        for earlier in (folder / "logs").glob("*.log"):
+            earlier.unlink()
+        self.recorder = Recorder(folder / "events.jsonl", self.secrecy.scrub)
+        self.recorder.subscribe(self._watch)
+        self.events: list[Event] = []
+        self.switches = Counter[str]()
+        self.queues = {name: QueueModel(NO_LOAD, 0, self.clock) for name in queue_names(testbed)}
+        if queue := testbed.jobs_queue:
+            load = load_of(testbed) or Load(jobs=0, job_time=testbed.jobs.longest)
+            self.queues[queue.sqs_name] = QueueModel(load, queue.retention, self.clock)
+        self.tasks = InertTasks(self)
+        self.cluster = Cluster(testbed, self.account, self.clock, self.recorder, self.tasks, random.Random(seed))
+        self.monitoring = Monitoring(testbed, self.clock, self.recorder, self.cluster.services, self.queues)
+        self.automation = Attached(self.clock, None)
+        self.weather = Weather(self, seed)
+        self._strategies = {name: it.capacity_providers for name, it in testbed.services.items()}
+        self._last_fault_at = 0.0
+
+    async def run(self, seconds: float | None) -> None:
+        """With no `seconds`, until the steps are over and the services have recovered."""
+        began, plan = time.monotonic(), self.plan
+        files = (
+            without_secrets(it.model_dump(mode="json", exclude_unset=True)) for it in (plan.testbed, plan.scenario)
+        )
+        saved_testbed, saved_scenario = files
+        names = (FORMAT_VERSION, __version__, plan.name)
+        self.recorder.record(
+            events.Began(0, *names, saved_testbed, saved_scenario, self._seed, self.clock.epoch, "inert", "none", False)
+        )
+        async with AsyncExitStack() as cleanup:
+            cleanup.callback(self.recorder.close)
+            self.monitoring.start()
+            if not self.testbed.automation.is_empty:
+                from spotdrill.simulate.services import attach_automation  # the gateway is slow to import
+
+                self.automation = await attach_automation(self, self._seed, cleanup)
+            cleanup.push_async_callback(self.background.close)
+            self.cluster.start()
+            self.weather.start()
+            await (self._run_until_settled() if seconds is None else self._run_for(seconds))
+            self.tasks.close()
+            self.recorder.record(events.Ended(self.clock.now(), "settled", time.monotonic() - began))
+        if failure := self.recorder.failure:
+            raise failure
+
+    async def _run_until_settled(self) -> None:
+        horizon = alarm_horizon(self.testbed)
+        while not self._is_settled(horizon) or self.automation.is_finishing():
+            await self._run_for(60)
+
+    def _is_settled(self, horizon: float) -> bool:
+        if self.weather.steps_done < len(self.plan.scenario.steps):
+            return False
+        waited = self.clock.now() - self._last_fault_at
+        is_calm = self.cluster.steady and not any(queue.visible for queue in self.queues.values())
+        return waited > horizon and (is_calm or waited > _WAIT_FOR_TASKS)
+
+    async def _run_for(self, seconds: float) -> None:
+        clock, is_over = self.clock, False
+
+        def end() -> None:
+            nonlocal is_over
+            is_over = True
+
+        if not self.testbed.automation.functions:  # nothing can hold the clock
+            while seconds > 0 and not self.background.failure:
+                clock.advance(min(seconds, 86_400))
+                seconds -= 86_400
+                await asyncio.sleep(0)  # for Ctrl-C
+        else:
+            clock.call_later(seconds, end)
+            while not (is_over or self.background.failure):
+                # Not even a timer that is due fires while a handler runs, or their order would be left to chance.
+                await clock.run(lambda: is_over or clock.is_held)
+                await self.automation.handlers_at_rest()
+        if self.background.failure:
+            raise self.background.failure
+
+    def _watch(self, event: Event) -> None:
+        if isinstance(event, ecs_events.TaskChanged):
+            if event.last_status not in _JUDGED_STATUSES:
+                return
+        elif isinstance(event, ecs_events.DeploymentChanged) and event.state == "IN_PROGRESS":
+            self._count_switch(event.service)
+        elif isinstance(event, ecs_events.DroughtBegan):
+            self._last_fault_at = max(self._last_fault_at, event.t + (event.seconds or 0))
+        elif isinstance(event, events.FaultFired):
+            self._last_fault_at = max(self._last_fault_at, event.t)
+        self.events.append(event)
+
+    def _count_switch(self, name: str) -> None:
+        """A switch is a new strategy that puts more of the service on On-Demand."""
+        service = self.cluster.services[name]
+        strategies = self._strategies[name], service.primary.spec.capacity_providers
+        before, after = (split(it, max(service.desired, 1), self.testbed.assume)["FARGATE"] for it in strategies)
+        self.switches[name] += after > before
+        self._strategies[name] = strategies[1]

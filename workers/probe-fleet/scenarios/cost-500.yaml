@@ -1,0 +1,5 @@
+description: For `spotdrill simulate`. Thirty days of 500 endpoints, in batches of 20 that take 4 s each.
+simulate:
+  load: {jobs: 25, per: 60s, job_time: 4s}
+  interruptions: {every: 7d}
+duration: 30d
