@@ -7,6 +7,7 @@ services:
 
   # The fake ECS. Here it runs the engine itself, and so it needs the Docker socket to start tasks.
   ecs:
+    pull_policy: build
     build:
       context: ..
       dockerfile: compose/ecs.Dockerfile

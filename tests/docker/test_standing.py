@@ -14,6 +14,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
+from spotdrill.driver.standing import control
 from tests.support import ROOT, WORKERS, require, wait_until
 
 MINIMAL = WORKERS / "minimal"
@@ -32,8 +33,8 @@ class Standing:
         self.spotdrill = spotdrill
 
     def status(self):
-        outcome = self.spotdrill("status", "--json", "-f", "spotdrill.yaml")
-        return json.loads(outcome.output) if outcome.status == 0 else None
+        socket = control.socket_of(self.spotdrill.folder / "spotdrill.yaml")
+        return control.ask(socket, {}) if control.is_listening(socket) else None
 
     def wait_for_task(self, name, **wanted):
         def is_there():
@@ -196,7 +197,7 @@ def test_plain_docker_compose_up(spotdrill, client):
         return json.loads(compose("exec", "-T", "ecs", "spotdrill", "status", "--json", check=False) or "{}")
 
     try:
-        compose("up", "--detach", "--build")
+        compose("up", "--detach")
         queue = wait_until(status)["environment"]["QUEUE_URL"]
         sqs = boto3.client("sqs", endpoint_url=f"http://127.0.0.1:{port}")
         sqs.send_message(QueueUrl=queue, MessageBody='{"items": ["item-0000000a", "item-0000000b"]}')

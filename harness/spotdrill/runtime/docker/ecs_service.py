@@ -10,6 +10,7 @@ from typing import Self
 from spotdrill.containers.compose import Project, bundled_model
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import own_image
+from spotdrill.containers.leftovers import RUN_LABEL, remove_labelled
 from spotdrill.containers.tunnel import Tunnel, open_tunnel
 from spotdrill.errors import TestbedError
 
@@ -42,6 +43,7 @@ class EcsService:
     @classmethod
     async def start(cls, engine: Engine) -> Self:
         if network := os.environ.get(INSIDE_COMPOSE):
+            await engine.call(_remove_earlier_tasks, engine, network)
             container, tunnel = socket.gethostname(), await open_tunnel(engine, None)
         else:
             await own_image(engine, "SPOTDRILL_BASE_IMAGE")
@@ -84,6 +86,12 @@ class EcsService:
         with contextlib.suppress(TestbedError):  # a container was still starting; the run's last sweep gets both
             await self._engine.call(api.disconnect_container_from_network, self._container, network.name, force=True)
             await self._engine.call(api.remove_network, network.name)
+
+
+def _remove_earlier_tasks(engine: Engine, network: str) -> None:
+    """Those of an engine that was killed, whose lock went with its container. A network has only one engine."""
+    for container in engine.api.containers(all=True, filters={"network": network, "label": RUN_LABEL}):
+        remove_labelled(engine.api, f"{RUN_LABEL}={container['Labels'][RUN_LABEL]}")
 
 
 async def _place(engine: Engine, container: str, network: str, closed: bool) -> Network:
