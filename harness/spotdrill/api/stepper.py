@@ -94,8 +94,7 @@ class Stepper(Script):
         """The hold outlasts the fault, so that several may land at one point."""
         hold = self._hold if self._hold and task in (None, self._hold.task) else None
         point, task = (hold.point, hold.task) if hold else (None, task)
-        victims = await self._drill.faults.apply(action, self.number, point, task)
-        self.number += 1
+        victims = await self._drill.faults.apply(action, point=point, this=task)
         self._victims = victims or self._victims
         if self._frozen in victims:
             await self._thaw()

@@ -108,7 +108,7 @@ class Testbed:
 
     def _conclude(self, options: Options, scenarios: list[ScenarioResult], can_replay: bool) -> Result:
         run, rerun = RunResult.of(scenarios, options.seed), replay_command if can_replay else lambda _: ""
-        save_reports(options.out, run)
+        save_reports(options.out, run, rerun)
         self.results.append(Result(run.verdict, run.scenarios, run.seed, options.out, rerun))
         return self.results[-1]
 

@@ -11,7 +11,7 @@ import msgspec
 from spotdrill.checks.result import ScenarioResult
 from spotdrill.report.digest import Digest, tally, worst_first
 from spotdrill.report.html.markup import add
-from spotdrill.report.html.picture import picture
+from spotdrill.report.html.picture import picture_of
 from spotdrill.report.html.verdicts import add_causes, add_scenarios, add_verdict
 
 _SCRIPTS = ("draw.js", "detail.js", "timeline.js")
@@ -36,7 +36,7 @@ def page(digest: Digest, folder_of: Callable[[ScenarioResult], Path]) -> bytes:
     add_scenarios(body, digest)
     ran = [it for it in worst_first(digest.scenarios) if it.verdict != "skipped"]
     for scenario in ran:
-        if drawn := picture(scenario, folder_of(scenario), 1 / len(ran)):
+        if drawn := picture_of(scenario, folder_of(scenario), 1 / len(ran)):
             data = add(body, "script", type="application/json", data_name=scenario.name, data_verdict=scenario.verdict)
             # Inside a script only `<` can end the text, and JSON has another way to spell it.
             data.text = msgspec.json.encode(drawn).decode().replace("<", "\\u003c")

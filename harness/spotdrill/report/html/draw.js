@@ -104,6 +104,6 @@ function drawChart(chart, scale) {
 function drawBackdrop({ skips, faults }, scale) {
   return [
     ...skips.map(([from, to]) => placed("i.skip", "", scale, from, to)),
-    ...faults.map(([t]) => placed("i.fault", "", scale, t)),
+    ...faults.map((t) => placed("i.fault", "", scale, t)),
   ];
 }

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from spotdrill.checks.result import Finding
 from spotdrill.checks.timeline import narrate
-from spotdrill.history import ecs_events, events
+from spotdrill.history import automation_events, ecs_events, events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Job, Lease, Ledger, Message, Task
 from spotdrill.report.text import printable
@@ -17,7 +18,18 @@ from spotdrill.report.text import printable
 State = Literal["launching", "running", "draining", "frozen", "waiting", "held", "hidden", "done", "ok", "alarm"]
 
 _MOST_MARKS = 200  # in one lane: the first and the last
+_ACTS = (
+    ecs_events.Scaled,
+    ecs_events.DeploymentChanged,
+    automation_events.Invoked,
+    automation_events.InvocationEnded,
+    automation_events.ExecutionStarted,
+    automation_events.ExecutionEnded,
+    automation_events.TargetFailed,
+)
 _SHAPES: dict[type[Event], str] = {
+    **dict.fromkeys(_ACTS, "act"),
+    events.FaultFired: "strike",
     events.Evidence: "done",
     events.Deleted: "delete",
     events.DeadLettered: "end",
@@ -50,6 +62,7 @@ class Lane(msgspec.Struct, omit_defaults=True):
     marks: list[Mark]
     note: str = ""
     findings: Sequence[str] = ()
+    failed: bool = False
 
 
 def message_spans(message: Message, end: float) -> Iterator[Span]:
@@ -81,8 +94,11 @@ class Lanes:
         declared = history[0].testbed.get("alarms", ()) if isinstance(history[0], events.Began) else ()
         self._alarms: dict[str, list[ecs_events.AlarmChanged]] = {name: [] for name in declared}
         self._ledger, self._end = ledger, history[-1].t
+        self._acts: list[Event] = []
         for event in history:
-            if isinstance(event, ecs_events.TaskChanged):
+            if type(event) in _ACTS:
+                self._acts.append(event)
+            elif isinstance(event, ecs_events.TaskChanged):
                 self.changes.setdefault(event.task, []).append(event)
             elif isinstance(event, ecs_events.AlarmChanged):
                 self._alarms.setdefault(event.alarm, []).append(event)
@@ -90,14 +106,18 @@ class Lanes:
         for finding in findings:
             for name in (*finding.jobs, *finding.tasks):
                 self._findings.setdefault(name, {})[finding.kind] = None
+        self._failed = {name for it in findings if it.severity == "fail" for name in (*it.jobs, *it.tasks)}
         self._examples = {name for finding in findings for name in finding.jobs[:1]}
+
+    def overview(self) -> Lane:
+        return self._lane("events", [], self._marks([*self._ledger.faults, *self._acts]))
 
     def alarms(self) -> Iterator[Lane]:
         for name, changes in self._alarms.items():
-            _, *ends = (*(it.t for it in changes), self._end)
-            known = ((it, end) for it, end in zip(changes, ends, strict=True) if it.state != "INSUFFICIENT_DATA")
-            spans = [Span(it.t, end, "alarm" if it.state == "ALARM" else "ok") for it, end in known]
-            yield self._lane(name, spans, self.marks(changes))
+            states = [(0.0, "OK"), *((it.t, it.state) for it in changes), (self._end, "")]  # each begins as OK
+            known = ((t, end, state) for (t, state), (end, _) in pairwise(states) if state != "INSUFFICIENT_DATA")
+            spans = [Span(t, end, "alarm" if state == "ALARM" else "ok") for t, end, state in known]
+            yield self._lane(name, spans, self._marks(changes))
 
     def tasks(self) -> Iterator[Lane]:
         names = [*self.changes, *(name for name, task in self._ledger.tasks.items() if task.started or task.leases)]
@@ -107,16 +127,17 @@ class Lanes:
         """Those that a reader will look for come first, so that they are never the ones left out."""
 
         def interest(job: Job) -> tuple[bool, ...]:
-            return job.id in self._examples, job.id in self._findings, not job.is_done, len(job.leases) > 1
+            named = job.id in self._examples, job.id in self._failed, job.id in self._findings
+            return *named, not job.is_done, len(job.leases) > 1
 
         return map(self._job, heapq.nlargest(most, self._ledger.jobs.values(), key=interest))
 
-    def marks(self, happened: Iterable[Event | None]) -> list[Mark]:
+    def _marks(self, happened: Iterable[Event | None]) -> list[Mark]:
         marks = []
         for event in filter(None, happened):
             if text := narrate(event, self._ledger):
                 place = (event.task, event.line) if isinstance(event, events.Evidence) else ()
-                marks.append(Mark(round(event.t, 3), printable(text), _SHAPES.get(type(event), ""), *place))
+                marks.append(Mark(event.t, printable(text), _SHAPES.get(type(event), ""), *place))
         return marks
 
     def _task(self, task: Task) -> Lane:
@@ -129,16 +150,16 @@ class Lanes:
             )
         if task.started:
             spans.append(Span(task.started.t, end, "running"))
-            marks.append(Mark(round(task.started.t, 3), f"{task.name} starts"))
+            marks.append(Mark(task.started.t, f"{task.name} starts"))
         if task.noticed_at is not None:
             spans.append(Span(task.noticed_at, end, "draining"))
         if stopped and stopped.t <= end:
             text = printable(f"the metadata of {task.name} flips to DesiredStatus STOPPED ({stopped.reason})")
-            marks.append(Mark(round(stopped.t, 3), text, "metadata"))
+            marks.append(Mark(stopped.t, text, "metadata"))
         spans += _busy(task, self._end)
         spans += (Span(it.t, min(it.t + it.seconds, end), "frozen") for it in task.freezes)
         ended = task.ended if task.ended and task.ended.by != "teardown" else None
-        marks += self.marks((task.saw_stopped, task.signalled, ended, *task.freezes, *task.failed_writes))
+        marks += self._marks((task.saw_stopped, task.signalled, ended, *task.freezes, *task.failed_writes))
         return self._lane(task.name, spans, marks, f"{changes[0].provider}, {changes[0].zone}" if changes else "")
 
     def _job(self, job: Job) -> Lane:
@@ -153,15 +174,21 @@ class Lanes:
         happened += _of_batch(job) if job.sent.items else job.evidence
         items = f"{len(job.units) - len(job.missing)} of {len(job.units)} items done" if job.sent.items else ""
         kind = "" if job.sent.kind == "healthy" else job.sent.kind
-        return self._lane(job.id, spans, self.marks(happened), ", ".join(filter(None, (kind, items))))
+        return self._lane(job.id, spans, self._marks(happened), ", ".join(filter(None, (kind, items))))
 
     def _lane(self, name: str, spans: list[Span], marks: list[Mark], note: str = "") -> Lane:
         marks.sort(key=lambda mark: mark.t)
         if (extra := len(marks) - _MOST_MARKS) > 0:
             middle = _MOST_MARKS // 2
             marks[middle:-middle] = [Mark(marks[middle].t, f"({extra} more events are in history.jsonl)")]
-        rounded = [Span(round(it.start, 3), round(it.end, 3), it.state, it.task) for it in spans]
-        return Lane(printable(name), rounded, marks, printable(note), tuple(self._findings.get(name, ())))
+        return Lane(
+            printable(name),
+            [Span(round(it.start, 3), round(it.end, 3), it.state, it.task) for it in spans],
+            [Mark(round(it.t, 3), *it[1:]) for it in marks],  # only now, or a delete could sort before its work
+            printable(note),
+            tuple(self._findings.get(name, ())),
+            name in self._failed,
+        )
 
 
 def _of_batch(job: Job) -> list[events.Evidence]:

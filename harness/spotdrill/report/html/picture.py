@@ -1,5 +1,6 @@
 """All that the page's script needs to draw one scenario."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,12 +8,12 @@ import msgspec
 
 from spotdrill.checks.result import ScenarioResult
 from spotdrill.errors import SpecError
-from spotdrill.history import ecs_events, events
+from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Ledger
 from spotdrill.history.store import read_history
 from spotdrill.report.html.charts import Chart, queue_charts, service_charts
-from spotdrill.report.html.lanes import Lane, Lanes, Mark
+from spotdrill.report.html.lanes import Lane, Lanes
 from spotdrill.report.html.logs import Log, read_logs
 
 # A page's scenarios share these, so that it opens at once however large the run.
@@ -26,7 +27,8 @@ _FEW_JOBS = 20  # whose lanes show the queue's depth well enough
 class Picture(msgspec.Struct):
     end: float
     skips: list[tuple[float, float]]
-    faults: list[Mark]
+    faults: list[float]
+    overview: Lane
     charts: list[Chart]
     alarms: list[Lane]
     tasks: list[Lane]
@@ -35,8 +37,10 @@ class Picture(msgspec.Struct):
     logs: dict[str, Log]
 
 
-def picture(scenario: ScenarioResult, folder: Path, share: float) -> Picture | None:
+def picture_of(scenario: ScenarioResult, folder: Path, share: float) -> Picture | None:
     """None where there is no history to draw, which the scenario's verdict already says."""
+    if scenario.jobs > _JOB_LANES:
+        gc.collect()  # the checkers' ledger is full of cycles, and would stay in memory beside this one
     try:
         history = read_history(folder / "history.jsonl").events
         ledger = Ledger(history=history)
@@ -54,8 +58,8 @@ def picture(scenario: ScenarioResult, folder: Path, share: float) -> Picture | N
         if mark.task and mark.line:
             linked.setdefault(mark.task, []).append(mark.line)
     logs = read_logs(folder / "logs", linked, int(_LOG_CHARACTERS * share))
-    faults = lanes.marks(it for it in history if isinstance(it, events.FaultFired | ecs_events.Scaled))
-    return Picture(end, _skips(history), faults, charts, alarms, list(lanes.tasks()), jobs, len(ledger.jobs), logs)
+    faults, tasks = [it.t for it in ledger.faults], list(lanes.tasks())
+    return Picture(end, _skips(history), faults, lanes.overview(), charts, alarms, tasks, jobs, len(ledger.jobs), logs)
 
 
 def _skips(history: Sequence[Event]) -> list[tuple[float, float]]:

@@ -18,6 +18,7 @@ const LEGEND = {
   "mark.metadata": "metadata flip",
   "mark.signal": "stop signal",
   "mark.end": "end",
+  "mark.act": "scaling, deployment or handler",
 };
 
 const sources = new Map([...document.querySelectorAll("script[data-name]")].map((it) => [it.dataset.name, it]));
@@ -39,14 +40,12 @@ function open(name, laneName) {
   filter.value = "";
   const picture = (view.picture = JSON.parse(sources.get(name).textContent));
   const lanes = [...picture.jobs, ...picture.tasks];
-  const marks = picture.faults.map(([t, text]) => [t, text, "strike"]);
-  picture.faultLanes = marks.length ? [{ name: "events", spans: [], marks }] : [];
-  const shown = new Set(lanes.concat(picture.alarms).flatMap(shapesOf));
+  const shown = new Set(lanes.concat(picture.alarms, picture.overview).flatMap(shapesOf));
   const keys = [...Object.entries(LEGEND).filter(([shape]) => shown.has(shape)), ["skip", "skipped time"], ["fault", "fault"]];
   legend.replaceChildren(...keys.map(([shape, text]) => element("span", {}, element(`i.${shape}`), text)));
   zoom(0);
   layOut();
-  choose(lanes.find((it) => it.name === laneName) ?? lanes.find((it) => it.findings) ?? lanes[0]);
+  choose(lanes.find((it) => it.name === laneName) ?? lanes.find((it) => it.failed) ?? lanes[0]);
   if (laneName) scroller.scrollTop = view.tops[view.rows.findIndex((it) => it.lane === view.chosen)] - scroller.clientHeight / 2;
 }
 
@@ -63,7 +62,7 @@ function layOut() {
   };
   view.scale = timeScale(picture, squeeze.checked);
   view.rows = [
-    picture.faultLanes.map((lane) => ({ type: "lane", lane })),
+    picture.overview.marks.length ? [{ type: "lane", lane: picture.overview }] : [],
     wanted ? [] : picture.charts.map((chart) => ({ type: "chart", chart })),
     group("Alarms", picture.alarms),
     group("Tasks", picture.tasks),
@@ -113,7 +112,7 @@ function drawRow({ type, lane, chart, text }, top) {
   Object.assign(row.style, { top: `${top}px`, height: `${HEIGHTS[type]}px` });
   if (lane) {
     const title = [lane.name, lane.note, lane.findings].filter(Boolean).join("; ");
-    const label = element(lane.findings ? "button.label.found" : "button.label", { title }, lane.name);
+    const label = element(lane.failed ? "button.label.failed" : "button.label", { title }, lane.name);
     label.append(element("small", {}, lane.findings?.join(", ") ?? lane.note ?? ""));
     row.append(label, element("div.track", {}, ...drawLane(lane, view.scale)));
     row.onclick = () => choose(lane);
