@@ -3,6 +3,6 @@ needs: [queue]
 steps:
   - {do: {sqs-error: {kind: throttle, on: receive}}}
   - {do: {sqs-error: {kind: reply-lost, on: receive}}}
+  - {do: {sqs-error: {kind: delay, on: receive, delay: 500ms}}}
   - {do: {sqs-error: {kind: 500, on: delete}}}
   - {do: {sqs-error: {kind: reply-lost, on: delete}}}
-  - {do: {sqs-error: {kind: delay, on: delete, delay: 500ms}}}

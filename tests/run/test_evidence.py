@@ -2,6 +2,7 @@
 
 import pytest
 
+from spotdrill.driver.log_evidence import LogEvidence
 from tests.run.workers import PRELUDE, run_steps, write_testbed
 from tests.support import WORKERS
 
@@ -71,6 +72,29 @@ def test_colours_and_carriage_returns_do_not_hide_evidence(spotdrill):
     """
     write_testbed(spotdrill, code, done={"log": r"^stored job-\w+$"})
     assert spotdrill("run", "clean").status == 0
+
+
+def interleavings(first, second):
+    if not (first and second):
+        yield "".join(first + second)
+        return
+    yield from (first[0] + rest for rest in interleavings(first[1:], second))
+    yield from (second[0] + rest for rest in interleavings(first, second[1:]))
+
+
+def done_in(text, pattern):
+    reader = LogEvidence(pattern)
+    return sorted(id for line in text.splitlines() for id, is_evidence in reader.read(line) if is_evidence)
+
+
+@pytest.mark.parametrize("pattern", ["^stored ", "stored job-"])
+def test_lines_that_threads_tear_are_still_read(pattern):
+    a, b = "job-0000000a", "job-0000000b"
+    for text in interleavings(["stored", " ", a, "\n"], ["stored", " ", b, "\n"]):
+        assert done_in(text, pattern) == [a, b], text
+    for text in interleavings([f"stored {a}", "\n"], [f"received {b}", "\n"]):
+        assert done_in(text, pattern) == [a], text
+    assert done_in(f"{b}\nstored {a}\n{b}\n", pattern) == [a]
 
 
 def test_output_that_a_parent_relays_is_read_before_a_kill(spotdrill):

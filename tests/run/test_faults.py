@@ -154,7 +154,13 @@ def test_partial_batch_failure_leaves_one_message(spotdrill):
 
 def test_worker_with_no_retries_crashes_on_an_sqs_error(spotdrill):
     write_testbed(spotdrill)
-    outcome = run_steps(spotdrill, {"at": "deleted", "do": {"sqs-error": 500}})
+    outcome = run_steps(spotdrill, {"do": {"sqs-error": 500}})
+    assert outcome.findings("fail") == {("crashed", "sqs-error-unhandled")}
+
+
+def test_crash_on_the_very_last_reply_is_seen(spotdrill):
+    write_testbed(spotdrill, jobs={"count": 1})
+    outcome = run_steps(spotdrill, {"do": {"sqs-error": {"kind": "reply-lost", "on": "delete"}}})
     assert outcome.findings("fail") == {("crashed", "sqs-error-unhandled")}
 
 

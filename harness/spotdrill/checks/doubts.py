@@ -68,7 +68,10 @@ def hints(record: Record) -> Iterator[str]:
         if lines := list(done_lines(record)):
             yield "These held a job's id. Add the one that comes only after the work is stored:\n" + "\n".join(lines)
         elif ledger.leases and record.ran_its_course:
-            yield "No output line or write held a job's id. Print it once the work is stored, or use `done.check`."
+            yield (
+                "No output line or write held a job's id. Print it once the work is stored, and flush it if it goes "
+                "through a pipe. Or use `done.check`."
+            )
     refusals = (f"{it.action} was refused: {it.error}" for task in ledger.tasks.values() for it in task.refusals)
     yield from list(dict.fromkeys(refusals))[:3]
     queue = record.testbed.jobs_queue

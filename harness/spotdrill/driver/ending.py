@@ -82,7 +82,7 @@ class Ending:
                 return None
         elif awaited and drill.clock.now() < self._producers_deadline():
             return None
-        elif awaited and self._extra_jobs < _EXTRA_JOBS and drill.testbed.queues:
+        elif (awaited or drill.faults.unspent) and self._extra_jobs < _EXTRA_JOBS and drill.testbed.queues:
             self._extra_jobs += 1
             self._send_one()
             return None
@@ -118,6 +118,8 @@ class Ending:
             has_dead_letters = queue.settings.dead_letter_name is not None
             if not all(_has_shown_enough(drill.ledger.messages[id], has_dead_letters) for id in queue.messages):
                 return False
+        if any(drill.idleness.is_reacting_to_an_error(task) for task in self._tasks):
+            return False
         owing = (task for task in self._tasks if any(job.can_finish or _is_gone(job) for job in task.entry.owing))
         return not any(drill.idleness.may_be_working(task) for task in owing)
 

@@ -14,6 +14,7 @@ _AWS_QUEUE = re.compile(
     r"https?://(?:[\w.-]+\.)?(?:sqs(?:-fips)?\.[\w.-]+?|queue)\.(?:amazonaws\.com(?:\.cn)?|api\.aws)(?::\d+)?"
     r"(?:/[^/\s]+/([\w-]+(?:\.fifo)?))?"
 )
+_PYTHON = re.compile(r"python[\d.}]*$")
 _ALWAYS_OURS = {"AWS_ENDPOINT_URL_SQS", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}
 
 
@@ -26,6 +27,9 @@ class Environment:
         self._gateway = gateway
         queue = testbed.queue_of(service) if service else testbed.jobs_queue
         self._queue = queue.sqs_name if queue else None
+        # A supervisor's child writes to a pipe, where evidence would sit in a buffer. Python on the terminal itself
+        # writes whole lines, which unbuffered it would not.
+        self._is_python = bool(service and service.command and _PYTHON.search(service.command[0]))
         self.variables = {
             "endpoint": gateway.url,
             "endpoint.host": gateway.host,
@@ -50,7 +54,7 @@ class Environment:
         defaults = {
             "AWS_REGION": self._account.region,
             "AWS_DEFAULT_REGION": self._account.region,
-            "PYTHONUNBUFFERED": "1",  # a supervisor's child writes to a pipe, where evidence would sit in a buffer
+            **({} if self._is_python else {"PYTHONUNBUFFERED": "1"}),
             **({"QUEUE_URL": self.variables["queue.url"]} if self._queue else {}),
         }
         given = {name: self.expand(value) for name, value in own.items() if not _is_ours(name, value)}

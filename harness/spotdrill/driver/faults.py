@@ -1,6 +1,7 @@
 """Acts out faults."""
 
 import asyncio
+import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -98,17 +99,23 @@ class Faults:
         spent = (it for it in self._write_errors if self._spend(it, caller, "write-error", str(it.fault.status)))
         return next((pending.fault.status for pending in spent), None)
 
+    @property
+    def unspent(self) -> list[tuple[int, str]]:
+        """The step and name of each error that has spoiled no call yet."""
+        waiting = [(it.step, "sqs-error") for it in self._sqs_errors if it.left == it.fault.count]
+        return waiting + [(it.step, "write-error") for it in self._write_errors if it.left == it.fault.count]
+
     def record_unspent(self) -> None:
-        for name, waiting in (("sqs-error", self._sqs_errors), ("write-error", self._write_errors)):
-            for pending in waiting:
-                if pending.left == pending.fault.count:
-                    reason = "no call came that it could spoil"
-                    self._drill.record(events.FaultMissed(self._drill.clock.now(), pending.step, name, reason))
+        for step, name in self.unspent:
+            reason = "no call came that it could spoil"
+            self._drill.record(events.FaultMissed(self._drill.clock.now(), step, name, reason))
 
     def _spend(self, pending: _Pending[F], caller: Caller, name: str, detail: str) -> bool:
         if not pending.left or caller.name not in (pending.victims or self._drill.tasks.live):
             return False
         pending.left -= 1
+        if task := self._drill.tasks.live.get(caller.name):
+            task.spoiled_at = time.monotonic()
         self._drill.record(events.FaultFired(self._drill.clock.now(), pending.step, name, None, (caller.name,), detail))
         return True
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 _NEXT_CALL_SECONDS = 0.25  # after a reply, before a task with no poll open is taken to be asleep
+_ERROR_SECONDS = 5.0  # for an SDK to back off and retry
 _POISON_SECONDS = 1.0  # for a task that has gone back to polling to finish failing
 _UNMATCHED_SECONDS = 4.0  # for a first piece of evidence, once the worker has deleted every message or been refused
 _SHORTEST_WORK = 0.1
@@ -30,6 +31,10 @@ class Idleness:
             return False
         return time.monotonic() - task.progress_at < self._allowance(task)
 
+    def is_reacting_to_an_error(self, task: LiveTask) -> bool:
+        """Its retry, or its crash, is still to come."""
+        return not task.caller.waiting_polls and time.monotonic() - task.spoiled_at < _ERROR_SECONDS
+
     def _is_idle(self, task: LiveTask) -> bool:
         caller = task.caller
         if task.is_frozen:
@@ -40,7 +45,8 @@ class Idleness:
             return False
         if not caller.waiting_polls:
             is_awaited = task.is_consumer and self._drill.script.awaited == "polling"
-            if is_awaited or time.monotonic() - caller.replied_at < _NEXT_CALL_SECONDS:
+            is_between_calls = time.monotonic() - caller.replied_at < _NEXT_CALL_SECONDS
+            if is_awaited or is_between_calls or self.is_reacting_to_an_error(task):
                 return False
         queues = self._drill.gateway.queues
         has_work_waiting = any(name in queues and queues[name].has_deliverable for name in caller.polled)

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from spotdrill.clock import Clock
+from spotdrill.driver.log_evidence import LogEvidence
 from spotdrill.driver.secrecy import Secrecy
 from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.event import Event
-from spotdrill.history.ids import ID, ids_in
+from spotdrill.history.ids import ID
 from spotdrill.history.ledger import Ledger
 
 MAX_LOG_BYTES = 16 * 1024 * 1024  # for each scenario
@@ -39,14 +40,13 @@ class Logs:
         self.secrecy = secrecy
         self.room = MAX_LOG_BYTES
         self.fail = fail
-        self._pattern = re.compile(pattern) if pattern else None
+        self.pattern = pattern
         self._clock = clock
         self._record = record
         self._ledger = ledger
 
-    def read_line(self, task: str, number: int, line: str) -> None:
-        is_evidence = self._pattern is not None and self._pattern.search(line) is not None
-        for id in ids_in(line):
+    def read_line(self, task: str, number: int, line: str, reader: LogEvidence) -> None:
+        for id, is_evidence in reader.read(line):
             if not (job := self._ledger.job_of.get(id)):
                 continue
             if is_evidence and (id in job.missing or len(job.evidence) < MAX_EVIDENCE * len(job.units)):
@@ -62,6 +62,7 @@ class TaskLog:
         self._task = task
         self._logs = logs
         self._file = (logs.folder / f"{task}.log").open("wb", buffering=0)
+        self._reader = LogEvidence(logs.pattern)
         self._partial = bytearray()
         self._lines = 0
 
@@ -86,8 +87,8 @@ class TaskLog:
         # What follows a lone carriage return is drawn over the line, so it starts a line of its own.
         text = _ESCAPES.sub(b"", lines).replace(b"\r", b"\n").decode(errors="replace")
         if ID.search(text):
-            for number, line in enumerate(text.split("\n"), self._lines + 1):
-                self._logs.read_line(self._task, number, line)
+            for number, line in enumerate(text.split("\n")[:-1], self._lines + 1):
+                self._logs.read_line(self._task, number, line, self._reader)
         self._lines += text.count("\n")
         text = self._logs.secrecy.hide(text)
         self.tail.extend(line[:_SHOWN_WIDTH] for line in text.rsplit("\n", _TAIL_LINES + 1)[-_TAIL_LINES - 1 : -1])

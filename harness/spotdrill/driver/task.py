@@ -1,6 +1,7 @@
 """One task, from its launch to its end."""
 
 import asyncio
+import math
 import time
 from typing import TYPE_CHECKING, Literal
 
@@ -40,6 +41,7 @@ class LiveTask:
         self.ignores_signal = False
         self.reads_metadata = False
         self.progress_at = 0.0  # in real time
+        self.spoiled_at = -math.inf  # when a fault last spoiled one of its calls
         self.may_be_blocked = False
         self._drill = drill
         self._running: Running | None = None

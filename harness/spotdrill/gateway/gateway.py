@@ -158,6 +158,8 @@ class Gateway:
 
     async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
         kind = KINDS.get(action.removesuffix("Batch"), "other")
+        if kind == "receive":
+            call.caller.polled.add(self.queue_api.find(params).name)
         if fault := self._hooks.sqs_error(call.caller, kind, action.endswith("Batch")):
             if fault.kind in ("throttle", "500"):
                 raise sqs_errors.throttled() if fault.kind == "throttle" else sqs_errors.internal()

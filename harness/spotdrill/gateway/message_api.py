@@ -76,7 +76,6 @@ class MessageApi:
         wait = queue.settings.number("ReceiveMessageWaitTimeSeconds") if wait is None else wait
         visibility = queue.settings.number("VisibilityTimeout") if visibility is None else visibility
         queue.check_room()
-        caller.polled.add(queue.name)
         poll = Poll(call, limit or 1, visibility, clock.now())
         leases = queue.take(poll) or await self._wait(queue, poll, wait)
         if not leases:
