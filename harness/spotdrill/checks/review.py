@@ -13,6 +13,7 @@ from spotdrill.spec.values import format_duration
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh"}
 _INITS = {"tini", "tini-static", "dumb-init", "docker-init", "catatonit", "env"}
 _FEWEST_RECEIVES = 5
+_EXEC_ARGUMENTS = re.compile(r'\bexec\s+"?\$\{?@')
 _EXEC = re.compile(r"(^|[;&|)]|\bthen|\belse)\s*exec\s+(?![\d<>])", re.MULTILINE)
 
 
@@ -70,6 +71,9 @@ def _stated_start(service: Service) -> tuple[str, ...]:
 
 def _shell(name: str, service: Service, start: Start) -> Iterator[Point]:
     words, script = program_of(start.words), start.script
+    if script is not None and _EXEC_ARGUMENTS.search(script):
+        yield from _shell(name, service, Start(words[1 + is_shell(words[0]) :]))
+        return
     if script is None and words and is_shell(words[0]):
         flag = next((n for n, word in enumerate(words[:-1]) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
         script = None if flag is None else words[flag + 1]

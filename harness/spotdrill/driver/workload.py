@@ -185,7 +185,8 @@ class Workload:
             drill.gateway.shut(caller)
         if finished.code or not job.messages:
             did = f"exited with status {finished.code}" if finished.code else "sent nothing to the testbed's queues"
-            raise TestbedError(f"`jobs.send` {did}.\n{(finished.stdout + finished.stderr)[-2000:]}".strip())
+            output = drill.secrecy.hide(finished.stdout + finished.stderr)[-2000:]
+            raise TestbedError(f"`jobs.send` {did}.\n{output}".strip())
         if self._queue and all(queue != self._queue.sqs_name for queue, _ in job.messages):
             name = job.messages[0][0]
             if not drill.testbed.find_queue(name):

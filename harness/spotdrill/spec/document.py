@@ -20,6 +20,7 @@ MAX_CHARACTERS = 2 * MAX_BYTES
 
 KeyPath = tuple[str | int, ...]
 
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it"
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
@@ -93,9 +94,11 @@ def parse_document(text: str, name: str) -> Document:
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and so meets its own limit before ours
+            raise SpecError(f"{name}:{mark.line + 1 if mark else 1}: {_TOO_DEEP}.") from None
         if name.endswith(".json") and isinstance(not_json, json.JSONDecodeError):
             raise SpecError(f"{name}:{not_json.lineno}: is not valid JSON: {not_json.msg}. Mend that line.") from None
-        mark = error.problem_mark or error.context_mark
         begun = f" {error.context} on line {error.context_mark.line + 1}" if error.context_mark else ""
         raise SpecError(
             f"{name}:{mark.line + 1 if mark else 1}: is not valid YAML: {error.problem}{begun}. "
@@ -171,7 +174,7 @@ class _Builder:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._refuse(event, f"is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it")
+            raise self._refuse(event, _TOO_DEEP)
         if self._values > MAX_VALUES:
             raise self._refuse(event, f"passes the limit of {MAX_VALUES:,} values, aliases included. Use fewer")
         if self._characters > MAX_CHARACTERS:

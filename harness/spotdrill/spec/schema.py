@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from spotdrill.spec.done import Writes
 from spotdrill.spec.faults import Action
 from spotdrill.spec.queue import Queue
 from spotdrill.spec.scenario import Scenario
@@ -39,11 +40,15 @@ class _AsWritten(GenerateJsonSchema):
 
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().function_before_schema(schema)
+        if "enum" in described:  # a choice such as 500 is a number to YAML
+            return {"enum": [*described["enum"], *(int(it) for it in described["enum"] if str(it).isdigit())]}
         is_of_model = schema["schema"]["type"] == "model-fields"
         return described if is_of_model else _or(described, *_short_forms(schema["function"]["function"]))
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         described, model = super().model_schema(schema), schema["cls"]
+        if model is Writes:
+            return _or(described, {"const": "http"})
         if model is Action:
             return _or(described, {"enum": list(described["properties"])})
         expanders = (
@@ -64,6 +69,11 @@ def _short_forms(expand: Any) -> list[JsonSchemaValue]:
 
 
 def _or(described: JsonSchemaValue, *others: JsonSchemaValue) -> JsonSchemaValue:
+    """As one list of types where that is enough, since editors explain a failed `anyOf` badly."""
+    if "type" in described and not described.keys() & {"enum", "const"} and all(it.keys() == {"type"} for it in others):
+        listed = (it["type"] if isinstance(it["type"], list) else [it["type"]] for it in (described, *others))
+        kinds = list(dict.fromkeys(kind for it in listed for kind in it))
+        return described | {"type": kinds} if others else described
     return {"anyOf": [described, *others]} if others else described
 
 

@@ -15,6 +15,7 @@ UNSET = "unset"
 _NAME = r"[A-Za-z0-9_-]{1,80}(?:\.fifo)?(?![\w$<{.-])"
 _AWS_HOST = r"(?:[\w.-]{1,80}\.)?(?:sqs(?:-fips)?\.[^/,]{1,80}?|queue)\.(?:amazonaws\.com(?:\.cn)?|api\.aws)"
 _LOCAL_HOST = r"[\w.-]{1,80}:(?:4566|9324)\b|[\w.-]{1,80}\.localstack\.cloud"
+_UNFINISHED_URL = re.compile(rf"https?://{_AWS_HOST}/[^/]*/.")  # with a placeholder in its name
 _ARN = re.compile(rf"arn:aws[\w-]*:(sqs|sns):[^:,]*:[^:,]*:({_NAME})")
 _REGION = re.compile(r"(?:sqs\.|arn:aws:(?:sqs|sns|ecs):|^)([a-z]{2}(?:-gov)?-[a-z]+-\d)(?:[.:]|$)")
 _NOT_A_QUEUE = re.compile("REDIS|RABBIT|AMQP|KAFKA|ENDPOINT|POLICY|ROLE|^USE_|ENABLE")
@@ -104,16 +105,14 @@ class Environment:
             note_region(self._imported, text, it.at)
         if it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
-        if (local := self.localized(it.name, text, it.at)) != text:
-            return local
-        if part := queue_part(it.name, "name"):
-            if part == "name" and QUEUE_NAME.fullmatch(text) and not _TRIVIAL.fullmatch(text):
-                return self._queue(it.name, text, part, it.at)
-            if part == "url" and (not text or re.match(rf"https?://{_AWS_HOST}", text)):
-                return self._unnamed_queue(it, part, None)
+        part = queue_part(it.name, "name")
+        if part == "name" and QUEUE_NAME.fullmatch(text) and not _TRIVIAL.fullmatch(text):
+            return self._queue(it.name, text, part, it.at)
+        if part == "url" and not self._queue_url.search(text) and (not text or _UNFINISHED_URL.match(text)):
+            return self._unnamed_queue(it, part, None)
         if re.search("BUCKET(_?NAME)?$", it.name, re.IGNORECASE) and BUCKET_NAME.fullmatch(text):
             self._imported.add(("resources", "buckets"), text, it.at)
-        return text
+        return self.localized(it.name, text, it.at)
 
     def _stand_in(self, it: Variable, container: Setting, consumed: str | None) -> str:
         """Many programs will not start without the variable, though they never use it."""

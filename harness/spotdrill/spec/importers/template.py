@@ -1,5 +1,7 @@
 """A CloudFormation template, as people write it or as `cdk synth` does."""
 
+import difflib
+
 from spotdrill.spec.document import Document
 from spotdrill.spec.importers.cdk_assets import Assets
 from spotdrill.spec.importers.imported import Imported
@@ -8,6 +10,7 @@ from spotdrill.spec.importers.template_alarms import put_alarms, put_scaling_lim
 from spotdrill.spec.importers.template_automation import AutomationImport
 from spotdrill.spec.importers.template_services import put_services
 from spotdrill.spec.importers.template_stores import put_queues, put_stores
+from spotdrill.spec.validation import suggest
 
 _READ = (
     "SQS::", "SNS::", "S3::", "DynamoDB::", "SSM::Parameter", "SecretsManager::", "ECS::", "ApplicationAutoScaling::",
@@ -18,6 +21,7 @@ _OF_NO_ACCOUNT = ("EC2::", "IAM::", "Logs::", "KMS::", "ECR::", "CDK::", "Lambda
 
 def import_template(imported: Imported, document: Document) -> None:
     stack, assets = Stack(imported, document), Assets(imported)
+    _check_parameters(stack)
     imported.put(("queues",), {}, stack.root["Resources"])
     put_queues(stack)
     put_stores(stack)
@@ -29,3 +33,13 @@ def import_template(imported: Imported, document: Document) -> None:
     others = sorted({it.kind for it in stack.resources.values() if not it.kind.startswith(_READ + _OF_NO_ACCOUNT)})
     if others:
         imported.note(stack.root["Resources"], f"of these types are left out: {', '.join(others)}")
+
+
+def _check_parameters(stack: Stack) -> None:
+    """A misspelt one would leave the default in force. Any other name may be that of an export."""
+    declared = stack.root["Parameters"].entries()
+    has_imports = "ImportValue" in str(stack.root.raw)
+    for name in stack.imported.source.parameters:
+        is_near = difflib.get_close_matches(name, declared, cutoff=0.8)
+        if name not in declared and name != "AWS::StackName" and (is_near or not has_imports):
+            raise stack.root["Parameters"].error(f"has none named {name!r}. {suggest(name, declared)}")
