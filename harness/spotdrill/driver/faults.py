@@ -63,6 +63,7 @@ class Faults:
                     victims = [task for task in victims if drill.cluster.can_reclaim(task.ecs)]
                 if isinstance(fault, faults.Kill) and this and point != "working":
                     await this.settle(_RELAY_SECONDS)
+                victims.sort(key=lambda task: task is not this)  # the one at the point cannot wait for the others
                 record(victims)
                 self._reclaim(fault, victims)
                 await _together([self._strike(fault, task) for task in victims])

@@ -122,8 +122,11 @@ class Script:
                 points.release(hold)
                 landed = False
             else:
+                aimed_at = self._drill.clock.now()
                 await self._fire(step, hold)
-                landed = not all(job.is_done for job in jobs)
+                strikes = (it.t for it in (task.entry.signalled, task.entry.ended) if it and it.t >= aimed_at)
+                struck_at = min(strikes, default=aimed_at)
+                landed = any(job.done_at is None or job.done_at > struck_at for job in jobs)
             if (trap.freezes or check) and not task.is_frozen:
                 await task.running.thaw()
             if landed:
