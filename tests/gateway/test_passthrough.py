@@ -3,6 +3,8 @@
 import http.client
 import io
 import json
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import pytest
 from boto3.s3.transfer import TransferConfig
@@ -126,6 +128,9 @@ def test_a_web_page_is_refused(writing_to):
     rig = writing_to(http="results")
     assert request(rig, "POST", "/results", JOB, Origin="http://localhost:3000") == 403
     assert request(rig, "GET", "/?Action=ListQueues", Sec_Fetch_Site="cross-site") == 403
+    backend = rig.engine.run(rig.engine.backend.url())
+    with pytest.raises(HTTPError, match="403"):
+        urlopen(Request(f"{backend}/_ministack/health", headers={"Origin": "http://localhost:3000"}))
     assert evidence(rig) == []
 
 

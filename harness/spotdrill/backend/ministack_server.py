@@ -26,8 +26,16 @@ def main() -> None:
     config.keep_alive_timeout = 3600
     config.keep_alive_max_requests = sys.maxsize
     config.loglevel = "ERROR"
-    application: Any = app
-    uvloop.run(serve(application, config))
+
+    async def refuse_web_pages(scope: Any, receive: Any, send: Any) -> None:
+        """ministack runs the Lambda code that it is sent, and allows every origin."""
+        if any(name in (b"origin", b"sec-fetch-site") for name, _ in scope.get("headers", ())):
+            await send({"type": "http.response.start", "status": 403, "headers": []})
+            await send({"type": "http.response.body"})
+        else:
+            await app(scope, receive, send)
+
+    uvloop.run(serve(refuse_web_pages, config))
 
 
 if __name__ == "__main__":

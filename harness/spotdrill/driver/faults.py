@@ -61,7 +61,8 @@ class Faults:
                 victims = self._pick(fault, this)
                 if isinstance(fault, faults.Interrupt | faults.DesiredStopped):
                     victims = [task for task in victims if drill.cluster.can_reclaim(task.ecs)]
-                if isinstance(fault, faults.Kill) and this and point != "working":
+                by_log = drill.testbed.done is not None and drill.testbed.done.log is not None
+                if isinstance(fault, faults.Kill) and by_log and this and this.entry.owing and point != "working":
                     await this.settle(_RELAY_SECONDS)
                 victims.sort(key=lambda task: task is not this)  # the one at the point cannot wait for the others
                 record(victims)
