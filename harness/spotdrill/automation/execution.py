@@ -56,7 +56,7 @@ class Execution:
             state = machine["States"][name]
             entered = {"Name": name, "EnteredTime": iso_time(self._clock.timestamp()), "RetryCount": 0}
             is_jsonata = state.get("QueryLanguage", self._definition.get("QueryLanguage")) == "JSONata"
-            data = StateData(state, value, context | {"State": entered}, variables, is_jsonata)
+            data = StateData(state, value, context | {"State": entered}, variables, is_jsonata, self._clock.timestamp)
             value, name = yield from self._step(data)
         return value
 

@@ -64,6 +64,8 @@ class Functions:
         request = self._site.new_id()
         for pause in (0, *_RETRY_SECONDS[: self._specs[name].retries]):
             yield flows.sleep(self._site.clock, pause)
+            if self._is_halted:
+                return
             try:
                 yield from self.invoke(name, event, origin, request, awaited=False)
             except Failure:

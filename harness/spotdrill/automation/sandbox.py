@@ -1,6 +1,7 @@
 """Lambda's execution environments: processes that run a handler, each spoken to over a line of JSON messages."""
 
 import asyncio
+import itertools
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from spotdrill.errors import TestbedError
 _RUNNERS = Path(__file__).with_name("runners")
 _START_SECONDS = 120
 _LARGEST_REPLY = 8 * 1024 * 1024  # past Lambda's own limit on a response
+_MOST_WAITS = 4
 _TAIL_BYTES = 2000
 # A runner is handed its line as standard output. This moves it to descriptor 3, out of the handler's way.
 _WITH_LINE = ("/bin/sh", "-c", 'exec "$@" 3<&1 1>&2', "sh")
@@ -72,8 +74,7 @@ class Sandbox:
 
     async def _receive(self, patience: float) -> Json:
         try:
-            async with asyncio.timeout(patience):
-                text = await self._reader.readline()
+            text = await self._read_line(patience)
         except TimeoutError:
             return {"outcome": "hung", "type": "Sandbox.Timedout", "message": f"no return or sleep in {patience:g}s"}
         except ValueError:
@@ -87,6 +88,16 @@ class Sandbox:
             return {"outcome": "crashed", "type": "Runtime.ExitError", "message": "its process ended"}
         reply: Json = json.loads(text)
         return reply
+
+    async def _read_line(self, patience: float) -> bytes:
+        """A machine with more to run than it has cores gets as much longer."""
+        for waits in itertools.count(1):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    return await self._reader.readline()
+            if waits >= min(os.getloadavg()[0] / (os.cpu_count() or 1), _MOST_WAITS):
+                break
+        raise TimeoutError
 
     def _read_output(self) -> None:
         with suppress(BlockingIOError):

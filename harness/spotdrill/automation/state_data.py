@@ -13,6 +13,7 @@ from datetime import datetime
 from typing import Any
 
 from spotdrill.automation.flows import Failure
+from spotdrill.automation.notices import iso_time
 from spotdrill.aws import Json
 from spotdrill.spec import json_path
 from spotdrill.spec.states import COMPARISON
@@ -59,6 +60,7 @@ class StateData:
     context: Json
     variables: Json
     is_jsonata: bool
+    now: Callable[[], float]
 
     @property
     def input(self) -> Any:
@@ -105,7 +107,9 @@ class StateData:
     def fill(self, template: Any, value: Any) -> Any:
         if self.is_jsonata:
             with _engine() as engine:
-                context = self.context | {"variables": self.variables}
+                as_function, date = engine.jsonata.Jsonata.JLambda, self.now()
+                clock = {"now": as_function(lambda: iso_time(date)), "millis": as_function(lambda: int(date * 1000))}
+                context = self.context | {"variables": clock | self.variables}
                 return engine._apply_jsonata_template(template, self.raw, context, value, value)
         if isinstance(template, list):
             return [self.fill(inner, value) for inner in template]

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator
+from datetime import timedelta
 
 import msgspec
 
@@ -10,13 +11,15 @@ from spotdrill.checks.handlers import handler_doubts
 from spotdrill.checks.judge import judge
 from spotdrill.checks.problem import Record
 from spotdrill.checks.recovery import deployments
-from spotdrill.checks.result import Finding, Verdict
+from spotdrill.checks.result import Finding, Moment, Verdict
 from spotdrill.checks.uptime import uptimes
 from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.store import History
 from spotdrill.simulate.simulation import Simulation, load_of
 from spotdrill.spec.values import format_duration
+
+_NEAR_SECONDS = 86_400
 
 
 class ServiceFigures(msgspec.Struct, frozen=True):
@@ -81,7 +84,10 @@ def outcome_of(simulation: Simulation, file: str) -> Outcome:
             round(used[name].hours["FARGATE_SPOT"], 3),
             total_cost([used[name]]),
         )
-    findings, reasons = (*judged.findings, *_queue_findings(simulation, backlog)), tuple(_doubts(record, backlog))
+    findings, reasons = (
+        (*(_dated(it, simulation) for it in judged.findings), *_queue_findings(simulation, backlog)),
+        tuple(_doubts(record, backlog)),
+    )
     faults = record.ledger.faults
     return Outcome(
         plan.name,
@@ -99,6 +105,16 @@ def outcome_of(simulation: Simulation, file: str) -> Outcome:
         judged.cost,
         tuple(dict.fromkeys(it.tariff.source for it in used.values())),
     )
+
+
+def _dated(finding: Finding, simulation: Simulation) -> Finding:
+    """Over months a moment is known by its date, and most faults have nothing to do with a given finding."""
+    own = [it.t for it in finding.timeline if not isinstance(simulation.events[it.event], events.FaultFired)]
+    near = (it for it in finding.timeline if own and own[0] - _NEAR_SECONDS <= it.t <= own[-1])
+    moments = (
+        Moment(it.event, it.t, f"{simulation.start + timedelta(seconds=it.t):%a %d %b %H:%M}  {it.text}") for it in near
+    )
+    return msgspec.structs.replace(finding, timeline=tuple(moments))
 
 
 def _backlog(simulation: Simulation) -> Backlog | None:

@@ -22,6 +22,7 @@ _FAULTS = ("interrupt", "desired-stopped", "kill", "drought", "deploy", "scale",
 _LOOK_EVERY = 1  # seconds, for a moment to have come
 _LONGEST_LOOK = 86_400
 _UNPLANNED = -1
+_ON_DEMAND = {"provider": "FARGATE", "tasks": "all"}
 
 
 def check_steps(plan: Plan) -> None:
@@ -74,7 +75,9 @@ class Weather:
         cluster, main = simulation.cluster, simulation.testbed.main_service
         match fault:
             case faults.Victims():
-                if victims := self._pick(fault):
+                # A design that has moved off Spot is spared, which is a result and not a miss.
+                is_spared = fault.provider == "FARGATE_SPOT" and self._pick(fault.model_copy(update=_ON_DEMAND))
+                if (victims := self._pick(fault)) or is_spared:
                     self._strike(step, action.name, victims, fault)
                 else:
                     self._miss(step, action, "no running task matched it")
