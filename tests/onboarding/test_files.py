@@ -87,7 +87,11 @@ MISTAKES = [
     ('{"worker": {"command": "w",\n"command": "x"}}', ":2: repeats the key `command` from line 1"),
     (b"worker:\n  command: caf\xe9", ":2: is not UTF-8 text"),
     ("worker:\n  command: a\x1bb", ":2: holds the control character 0x1b"),
-    ("worker:\n\tcommand: w", ":2: is not valid YAML"),
+    ("worker:\n\tcommand: w", ":2: is indented with a tab"),
+    ("queue:\xa0{}\nworker: {command: w}", ":1: has a no-break space"),
+    ("worker: {command: python\xa0w.py}", ":1: worker.command has a no-break space"),
+    ("```yaml\n" + WORKER, ":1: is a Markdown fence"),
+    ("worker: {command: [", "is not valid YAML"),
     ("", ":1: holds no settings"),
 ]
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 50))

@@ -11,6 +11,7 @@ import yaml
 
 from spotdrill.errors import SpecError
 from spotdrill.spec.json_events import json_events
+from spotdrill.spec.syntax import explain, line_of
 from spotdrill.spec.text_files import MAX_BYTES, read_text
 
 MAX_DEPTH = 64
@@ -94,16 +95,10 @@ def parse_document(text: str, name: str) -> Document:
     try:
         data = builder.document()
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, and so meets its own limit before ours
-            raise SpecError(f"{name}:{mark.line + 1 if mark else 1}: {_TOO_DEEP}.") from None
-        if name.endswith(".json") and isinstance(not_json, json.JSONDecodeError):
-            raise SpecError(f"{name}:{not_json.lineno}: is not valid JSON: {not_json.msg}. Mend that line.") from None
-        begun = f" {error.context} on line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise SpecError(
-            f"{name}:{mark.line + 1 if mark else 1}: is not valid YAML: {error.problem}{begun}. "
-            "Indent with spaces, and quote text that holds `: `, `#`, braces or `${...}`."
-        ) from None
+            raise SpecError(f"{name}:{line_of(error)}: {_TOO_DEEP}.") from None
+        fault = not_json if name.endswith(".json") and isinstance(not_json, json.JSONDecodeError) else error
+        raise SpecError(f"{name}:{explain(fault, text)}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise SpecError(f"{name}:{line}: holds the control character {error.character:#04x}. Remove it.") from None

@@ -77,6 +77,10 @@ def _as_text(value: Any) -> Any:
 
 def _as_words(value: Any) -> Any:
     if isinstance(value, str):
+        if "\xa0" in value:
+            raise ValueError(
+                "has a no-break space, as text copied from a web page does. Type a plain one, or write a list"
+            )
         try:
             value = shlex.split(value)
         except ValueError as error:

@@ -1,0 +1,58 @@
+"""How long the commands take that start no worker. Run it with `python -m tests.benchmarks.start_up`."""
+
+import json
+import re
+import statistics
+
+import yaml
+
+from tests.benchmarks.measure import scratch, timed
+from tests.support import ROOT, WORKERS
+
+RUNS = 11
+RESOURCES = 500
+
+
+def large_template():
+    """Copies of the probe fleet's stack, each with its own logical ids and names."""
+    resources = json.loads((ROOT / "tests/onboarding/files/probe-fleet.template.json").read_text())["Resources"]
+    names = re.compile('"(' + "|".join([*resources, "mcp-probe-[a-z-]+"]) + ')"')
+    merged = {}
+    for copy in range(RESOURCES // len(resources)):
+        merged |= json.loads(names.sub(rf'"C{copy}\1"', json.dumps(resources)))
+    spare = {f"Spare{number}": {"Type": "AWS::SQS::Queue"} for number in range(RESOURCES - len(merged))}
+    return {"Resources": merged | spare}
+
+
+def main():
+    with scratch() as spotdrill:
+        template = large_template()
+        spotdrill.write("large.json", json.dumps(template, indent=1))
+        spotdrill.write("large.yaml", yaml.safe_dump(template))
+        spotdrill.write("misspelt.yaml", "worker: {command: w, stop_timout: 9}")
+        spotdrill.write("broken.yaml", "worker: {command: [")
+        spotdrill.write(
+            "bomb.yaml", "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(99))
+        )
+        init = ["init", "--no-run", "--force"]
+        cases = {
+            "--help": (0, "--help"),
+            "a misspelt key": (2, "run", "-f", "misspelt.yaml"),
+            "broken YAML": (2, "run", "-f", "broken.yaml"),
+            "an alias bomb": (2, "run", "-f", "bomb.yaml"),
+            "list": (0, "list"),
+            "init, from a task definition": (0, *init, ROOT / "tests/onboarding/files/task-definition.json"),
+            f"init, from {RESOURCES} resources in JSON": (0, *init, "large.json"),
+            f"init, from {RESOURCES} resources in YAML": (0, *init, "large.yaml"),
+            "doctor": (0, "doctor", "-f", WORKERS / "minimal/spotdrill.yaml"),
+        }
+        print(f"| Command | Median of {RUNS} | Fastest |\n|---|---|---|")
+        for name, (status, *words) in cases.items():
+            runs = [timed(spotdrill, *words) for _ in range(RUNS)]
+            assert {run.outcome.status for run in runs} == {status}, runs[0].outcome.output
+            seconds = [run.seconds for run in runs]
+            print(f"| {name} | {statistics.median(seconds):.2f} s | {min(seconds):.2f} s |")
+
+
+if __name__ == "__main__":
+    main()
