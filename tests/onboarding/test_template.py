@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ from spotdrill.spec.document import parse_document
 from spotdrill.spec.plan import load_testbed
 from spotdrill.spec.plan import testbed_document as expanded
 from tests.onboarding.loading import FILES
+from tests.support import ROOT
 
 
 def source(**parameters):
@@ -136,3 +138,13 @@ def test_a_wrong_shape_anywhere_is_read_or_refused_and_never_a_crash(project, na
             except SpecError:
                 refusals += 1
     assert refusals > 20
+
+
+def test_the_manuals_examples_load(project, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "given")
+    project.write("deploy/task-definition.json", (FILES / "task-definition.json").read_bytes())
+    fleet = json.loads((FILES / "probe-fleet.template.json").read_text())
+    project.write("cdk.out/Shop.template.json", json.dumps(fleet | {"Parameters": {"Stage": {"Type": "String"}}}))
+    project.write("messages.jsonl", '{"order": {"id": 1}}')
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/importing.md").read_text(), re.DOTALL)
+    assert [project.load(example).jobs_queue.name for example in examples] == ["jobs", "mcp-probe-batches", "urgent"]

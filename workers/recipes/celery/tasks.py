@@ -9,8 +9,6 @@ from celery import Celery
 app = Celery("tasks", broker=os.environ["BROKER_URL"])
 app.conf.update(
     task_acks_late=True,  # by default the message is deleted before the task starts
-    task_reject_on_worker_lost=True,
-    worker_prefetch_multiplier=1,
     broker_transport_options={"wait_time_seconds": 5},
 )
 
