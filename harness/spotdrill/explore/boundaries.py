@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spotdrill.history import events
-from spotdrill.history.ledger import Ledger
+from spotdrill.history.ledger import Job, Ledger
 from spotdrill.history.store import History
 from spotdrill.spec.scenario import Phase, Point
 
@@ -21,6 +21,7 @@ class Boundary:
     nth: int
     jobs_taken: int  # by any task, so far
     is_done: bool  # the call is about finished work
+    is_repeat: bool  # which was finished even before this delivery
     is_batch: bool
 
     @property
@@ -56,7 +57,13 @@ def _arrivals(history: History) -> Iterator[tuple[Boundary, str, frozenset[str]]
         if ledger.faults or not is_disturbed:
             counts[event.point, event.phase] += 1
             nth, is_done = counts[event.point, event.phase], bool(jobs) and all(job.is_done for job in jobs)
-            yield Boundary(event.point, event.phase, nth, len(taken), is_done, len(ids) > 1), event.task, ids
+            is_repeat = is_done and all(map(_was_done_before, jobs))
+            boundary = Boundary(event.point, event.phase, nth, len(taken), is_done, is_repeat, len(ids) > 1)
+            yield boundary, event.task, ids
+
+
+def _was_done_before(job: Job) -> bool:
+    return any(lease.received.t > (job.done_at or 0) for lease in job.leases)
 
 
 def _distinct(arrivals: list[tuple[Boundary, str, frozenset[str]]]) -> list[Boundary]:

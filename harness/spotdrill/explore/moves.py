@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from spotdrill.explore.boundaries import Boundary
 from spotdrill.explore.trial import StepData, Trial, send_of
-from spotdrill.spec.scenario import Point
+from spotdrill.spec.scenario import Phase, Point
 from spotdrill.spec.testbed import Testbed
 
 # `first`: one fault. `second`: a fault at a call that only a first fault brings out. `pair`: any other two.
@@ -14,6 +14,8 @@ Tier = Literal["first", "second", "pair"]
 
 _MOST_JOBS = 12  # one more than it takes to fill a batch of ten and go on
 _STOPS = ("interrupt", "kill")
+_AFTER_IT_APPLIES = ("written", "deleted")
+_REQUIRED_ARRIVALS: dict[Phase, int] = {"draining": 2, "redelivered": 1, "fresh": 0}  # later ones are sampled
 _WRITE_ERRORS = {"write-refused": {"write-error": {"status": 400}}, "write-error": {"write-error": {"status": 500}}}
 _SQS_CALLS: dict[Point, str] = {"received": "receive", "deleting": "delete", "extending": "visibility"}
 _POINTS: tuple[Point, ...] = get_args(Point)
@@ -64,11 +66,11 @@ def first_moves(base: Trial, boundaries: list[Boundary], testbed: Testbed) -> It
     is_rival = base.tasks is not None
     for boundary in boundaries:
         point, is_first = boundary.point, boundary.nth == 1
-        if boundary.phase != "fresh" or point == "polling" or (is_rival and point == "starting"):
+        if boundary.phase != "fresh" or point == "polling":
             continue
         # The jobs after the next one change nothing that comes before the fault.
         trial = replace(base, jobs=min(base.jobs, max(boundary.jobs_taken, 1) + 1))
-        for fault in _STOPS if is_rival else _first_faults(boundary):
+        for fault in _rival_faults(boundary) if is_rival else _first_faults(boundary):
             name = "-".join(filter(None, ("rival" if is_rival else "", _name(fault, boundary))))
             slot = 2 * _POINTS.index(point) + _FAULTS.index(fault)
             rank = (
@@ -82,18 +84,34 @@ def later_moves(parent: Trial, boundaries: list[Boundary], testbed: Testbed, sec
     if send_of(parent.steps[-1]) is not None:
         return  # a further step would wait for the send, and the calls were counted from before it
     for boundary in boundaries:
+        if boundary.point == "working" and boundary.is_done:
+            continue  # a step lands there only on a job that is not done
         is_draining = boundary.phase == "draining"
+        # A job that is already done cannot be lost, so it must not stand for one that is not.
+        is_new = boundary.nth <= _REQUIRED_ARRIVALS[boundary.phase] and not boundary.is_repeat and not parent.tasks
         writes = ("write-refused",) if boundary.point == "writing" else ()
-        for fault in ("kill", *writes) if is_draining else _STOPS:
+        for fault in ("kill", *writes) if is_draining else _stops(boundary):
             name = f"{parent.name}+{_name(fault, boundary)}"
             trial = _with_fault(parent, name, fault, boundary, testbed, phased=True)
-            is_new = boundary.phase != "fresh" and boundary.nth <= 2 and parent.tasks is None
             novelty = (fault, boundary.label, boundary.nth, is_draining and boundary.is_done)
             yield Move(trial, "second" if is_new else "pair", boundary.label, 1, 0, novelty, seconds)
 
 
+def _stops(boundary: Boundary) -> tuple[str, ...]:
+    """A signal finds the task waiting on the same call just before it applies and just after, so one will do."""
+    return ("kill",) if boundary.point in _AFTER_IT_APPLIES else _STOPS
+
+
+def _rival_faults(boundary: Boundary) -> Iterator[str]:
+    """A rival matters while the task still holds the job."""
+    if boundary.point == "extending" or (boundary.nth == 1 and boundary.point not in ("starting", *_AFTER_IT_APPLIES)):
+        yield "interrupt"
+    if (boundary.point, boundary.nth) == ("working", 1):
+        yield "kill"
+
+
 def _first_faults(boundary: Boundary) -> Iterator[str]:
-    yield from _STOPS
+    yield from _stops(boundary)
     if boundary.point == "writing":
         yield "write-refused"
     if boundary.nth > 1:

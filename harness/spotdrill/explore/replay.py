@@ -39,7 +39,10 @@ def open_saved(path: Path, file: Path | None) -> Saved:
     if not Path(data["folder"]).is_dir():
         raise SpecError(f"The worker was in {data['folder']}, which is not here. Name its testbed file with -f.")
     file = file or _original_file(history_file)
-    _restore_secrets(data, file)
+    if any("secrets" in path[:-1] for path, _ in texts(data)):  # with none, a mask is the user's own text
+        if any(MASK in text for _, text in texts(began.scenario.get("steps"))):
+            raise SpecError(f"A step of {result.name} holds a secret, which is never saved. Run its scenario file.")
+        _restore_secrets(data, file)
     documents = (Document.of(it, str(history_file)) for it in (data, began.scenario))
     return Saved(result, began, make_plan(result.name, *documents), file)
 
@@ -78,7 +81,7 @@ def _original_file(history_file: Path) -> Path | None:
 
 
 def _restore_secrets(data: dict[str, Any], file: Path | None) -> None:
-    masked = [path for path, text in texts(data) if text == MASK and "secrets" in path[:-1]]
+    masked = [path for path, text in texts(data) if MASK in text]
     if not masked:
         return
     known = dict(texts(load_testbed(read_testbed(file)).model_dump(mode="json"))) if file else {}
