@@ -72,6 +72,7 @@ class LiveAlarm:
         self._step = 60 if spec.period >= 60 else 10
         self._is_awake = False
         self._evaluated_at = 0.0
+        self._newest_value = spec.threshold
 
     def start(self) -> None:
         self._metrics.sample(self.keys.values())
@@ -90,6 +91,18 @@ class LiveAlarm:
         self._clock.call_at(end, lambda: self._evaluate(end))
 
     def _evaluate(self, end: float) -> None:
+        # A calm fleet shows the same window minute after minute, and reading it is most of a simulation's work.
+        start = end - 60 - self.spec.period * self._length
+        follows = self._evaluated_at == end - 60 and start >= 0
+        if follows and all(self._metrics.is_flat(key, start, end) for key in self.keys.values()):
+            self._evaluated_at = end
+            self._schedule(end + self._step)
+        else:
+            self._read_window(end)
+        for action in self.while_alarming if self.state == "ALARM" else ():
+            action(self._newest_value)
+
+    def _read_window(self, end: float) -> None:
         spec, self._evaluated_at = self.spec, end
         edges = [end - spec.period * age for age in range(self._length, -1, -1)]
         inputs = {name: self._metrics.read(key, statistic, edges) for name, key, statistic in self._inputs}
@@ -107,8 +120,7 @@ class LiveAlarm:
             self._is_awake = False
         if self.state != old:
             self._announce(Transition(self.name, old, self.state, self._reason(values)))
-        for action in repeats:
-            action(next((value for value in reversed(values) if value is not None), threshold))
+        self._newest_value = next((value for value in reversed(values) if value is not None), threshold)
 
     def _announce(self, transition: Transition) -> None:
         self._recorder.record(AlarmChanged(self._clock.now(), self.name, transition.new, transition.reason))

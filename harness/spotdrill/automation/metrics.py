@@ -42,6 +42,7 @@ class _Track:
         self.times: list[float] = []  # sorted
         self.samples: list[Sample] = []
         self.listeners: list[Callable[[], object]] = []
+        self.flat_since = math.inf  # from here on there is one sample each minute, always the same
 
 
 class Metrics:
@@ -55,6 +56,8 @@ class Metrics:
     def put(self, key: MetricKey, t: float, sample: Sample) -> None:
         """`sample` must have a count above 0."""
         track = self._tracks[key]
+        if not (track.times and t - track.times[-1] == 60 and sample == track.samples[-1]):
+            track.flat_since = max(t, self.newest(key))
         index = bisect.bisect_right(track.times, t)
         track.times.insert(index, t)
         track.samples.insert(index, sample)
@@ -70,6 +73,10 @@ class Metrics:
         track, summarise = self._tracks[key], _STATISTICS[statistic]
         cuts = [bisect.bisect_left(track.times, edge) for edge in edges]
         return [summarise(track.samples[a:b]) if a < b else None for a, b in itertools.pairwise(cuts)]
+
+    def is_flat(self, key: MetricKey, start: float, end: float) -> bool:
+        track = self._tracks[key]
+        return track.flat_since < start and track.times[-1] >= end - 60
 
     def newest(self, key: MetricKey) -> float:
         times = self._tracks[key].times
