@@ -15,7 +15,7 @@ from tests.support import read_events
 START = "2025-04-01T10:00:00+00:00"
 EPOCH = 1743501600
 ONCE = "at(2025-04-01T10:01:00)"  # so a target is reached at 60.5 s
-SERVICES = {"cluster": {"name": "main"}, "queues": {}, "services": {"app": {"command": "never-run"}}}
+SERVICES = {"cluster": {"name": "main"}, "queues": {}, "services": {"app": {}}}
 
 
 @dataclass

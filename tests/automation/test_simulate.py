@@ -10,7 +10,7 @@ WEATHER = {"interruptions": {"every": "2d"}, "droughts": {"every": "5d", "for": 
 
 
 def service(**settings):
-    return {"services": {"app": {"command": "never-run", "cpu": 1024, "memory": 2048} | settings}}
+    return {"services": {"app": {"cpu": 1024, "memory": 2048} | settings}}
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,12 @@ def test_jobs_that_outlive_the_retention_are_lost(tmp_path):
 def test_a_step_that_never_lands_is_no_pass(tmp_path):
     assert simulate(tmp_path, {}, steps=[{"after": "1h", "do": "kill"}]).outcome.verdict == "inconclusive"
     assert simulate(tmp_path, {}, steps=[{"do": {"kill": {"provider": "FARGATE"}}}]).outcome.verdict == "inconclusive"
+
+
+def test_a_service_that_is_off_spot_is_spared_an_interruption(tmp_path):
+    steps = [{"do": {"interrupt": {"provider": "FARGATE_SPOT"}}}]
+    outcome = simulate(tmp_path, service(capacity_providers=["FARGATE"]), steps=steps).outcome
+    assert (outcome.verdict, outcome.interruptions) == ("pass", 0)
 
 
 def test_a_step_that_needs_a_worker_is_refused(tmp_path):

@@ -124,7 +124,7 @@ def test_busy_automation_is_not_a_loop(tmp_path):
     rules = {name: {"pattern": it, "targets": [REDEPLOY]} for name, it in {"a": WARNING, "b": failure}.items()}
     rules["c"] = {"schedule": "rate(1 hour)", "targets": [REDEPLOY]}
     steps = [{"do": {"drought": {"for": "3h"}}}, {"do": {"interrupt": "all"}}]
-    testbed = {"automation": {"rules": rules}, "services": {"app": {"command": "x", "desired_count": 30}}}
+    testbed = {"automation": {"rules": rules}, "services": {"app": {"desired_count": 30}}}
     ran = simulate(tmp_path, testbed, steps=steps, duration="1d")
     assert ran.codes == set()
     assert len(ran.events("handler-called")) > 700

@@ -23,10 +23,10 @@ _RESULT = "result.json"
 class Comparison:
     def __init__(self, files: Sequence[Path], scenarios: Sequence[str]) -> None:
         """Reads and checks everything, so that a mistake in the last file costs no run of the first."""
-        paths = list(dict.fromkeys(file.resolve() for file in files))
-        documents = [read_testbed(next(it for it in files if it.resolve() == path)) for path in paths]
-        shared = os.path.commonpath([path.parent for path in paths])
-        self._labels = [str(path.relative_to(shared)) for path in paths]
+        given = {file.resolve(): file for file in files}
+        documents = [_with_inert_workers(read_testbed(file)) for file in given.values()]
+        shared = os.path.commonpath([path.parent for path in given])
+        self._labels = [str(path.relative_to(shared)) for path in given]
         # Every file meets the same scenario: the one beside the first file that has it.
         known = {
             name: path for it in reversed(documents) for name, path in named_scenarios(Path(it.data["folder"])).items()
@@ -60,6 +60,15 @@ class Comparison:
 
 def verdict_of(outcomes: Sequence[Outcome]) -> Verdict:
     return overall(outcome.verdict for outcome in outcomes)
+
+
+def _with_inert_workers(testbed_file: Document) -> Document:
+    """A design can be priced before it has a worker."""
+    services = testbed_file.data["services"]
+    for name, settings in services.items() if isinstance(services, dict) else ():
+        if isinstance(settings, dict | None) and not {"command", "image", "build"}.intersection(settings or ()):
+            services[name] = (settings or {}) | {"command": "inert"}
+    return testbed_file
 
 
 def _unscripted(testbed_file: Document) -> Plan:

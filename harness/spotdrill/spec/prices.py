@@ -49,7 +49,7 @@ def _listed() -> dict[str, Prices]:
 def tariff(own: Prices, region: str, service: Service) -> Tariff:
     """A region with no listed rate is priced as us-east-1, and the source says so."""
     kind = service.architecture
-    has_rate = region in _listed() and kind in _listed()[region].on_demand
+    has_rate = region in _listed()
     listed = _listed()[region if has_rate else _USUAL_REGION]
 
     def of(rate: Rate) -> float:

@@ -9,5 +9,7 @@ ap-northeast-1:
   as_of: "2025"
   on_demand:
     X86_64: {vcpu: 0.05056, gb: 0.00553}
+    ARM64: {vcpu: 0.04045, gb: 0.00442}  # derived: 20% off x86, as in us-east-1
   spot:
     X86_64: {vcpu: 0.01595, gb: 0.00175}
+  spot_discount: 0.68
