@@ -73,7 +73,7 @@ def is_program(path: Path) -> bool:
 
 
 def command_for(program: Path) -> list[str]:
-    """The project's own environment, and never the one that spotdrill is installed in."""
+    """In the project's own environment, which need not be the one that spotdrill is installed in."""
     if not program.is_file():
         raise SpecError(f"{program}: is not a file. Check the path.")
     interpreter = _INTERPRETERS[program.suffix]

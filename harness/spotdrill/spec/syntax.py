@@ -27,7 +27,8 @@ def explain(error: yaml.MarkedYAMLError | json.JSONDecodeError, text: str) -> st
     else:
         line, slips = line_of(error), list(_SLIPS.items())
         begun = f" {error.context} on line {error.context_mark.line + 1}" if error.context_mark else ""
-        cause = f"is not valid YAML: {error.problem}{begun}. Check the indentation, and quote text that holds `: `, `#`, braces or `${{...}}`"
+        remedy = "Check the indentation, and quote text that holds `: `, `#`, braces or `${...}`"
+        cause = f"is not valid YAML: {error.problem}{begun}. {remedy}"
     # A parser often notices a line late.
     nearby = list(enumerate(text.split("\n", line)[:line], 1))[-2:]
     found = (f"{number}: {slip}." for number, it in nearby for pattern, slip in slips if re.search(pattern, it))
