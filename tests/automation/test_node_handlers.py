@@ -98,6 +98,19 @@ def test_a_handler_that_goes_wrong_is_a_finding(tmp_path, body, code, words):
     assert words in ran.outcome.findings[0].what
 
 
+def test_the_webhook_answers_a_handler_that_is_written_for_https(tmp_path):
+    handler = """
+        import {request} from "node:https";
+        const url = new URL(process.env.WEBHOOK);
+        const send = (text, ...to) => new Promise((done) => request(...to, (it) => done(it.resume())).end(text));
+        export async function handler() {
+          await send("1", url.href, {method: "POST"});
+          await send("2", {hostname: url.hostname, path: url.pathname, method: "POST"});
+        }
+    """
+    assert simulate(tmp_path, invoked_once(), {"index.mjs": handler}).posts == [1, 2]
+
+
 def test_a_closed_network_keeps_a_handler_to_the_gateway(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         handler = f"exports.handler = () => fetch('http://127.0.0.1:{ours.getsockname()[1]}/');"

@@ -38,6 +38,7 @@ class Program:
 class Sandbox:
     def __init__(self, on_output: Callable[[bytes], object]) -> None:
         self.tail = b""
+        self.on_close: list[Callable[[], object]] = []
         self._on_output = on_output
         self._socket, self.far_line = socket.socketpair()
         self._output, self.far_output = os.pipe()
@@ -71,6 +72,8 @@ class Sandbox:
         self._writer = None
         asyncio.get_running_loop().remove_reader(self._output)
         os.close(self._output)
+        for action in self.on_close:
+            action()
 
     async def _receive(self, patience: float) -> Json:
         try:
@@ -117,15 +120,16 @@ class Sandboxes:
         self._seed = seed
         self._parents: dict[Program, socket.socket] = {}
         self._kills: list[Callable[[], object]] = []
-        self._all: list[Sandbox] = []
+        self._open: set[Sandbox] = set()
 
     async def open(self, program: Program, env: Mapping[str, str], on_output: Callable[[bytes], object]) -> Sandbox:
         command = self._command(program)
         sandbox = Sandbox(on_output)
-        self._all.append(sandbox)
+        self._open.add(sandbox)
+        sandbox.on_close.append(lambda: self._open.discard(sandbox))
         ends = (sandbox.far_line.fileno(), sandbox.far_output)
         if program.language == "node":
-            self._kills.append(await self._spawn(command, {**self._env, **env}, program.folder, ends))
+            sandbox.on_close.append(await self._spawn(command, {**self._env, **env}, program.folder, ends))
         else:
             if program not in self._parents:
                 self._parents[program], theirs = socket.socketpair()
@@ -140,7 +144,7 @@ class Sandboxes:
         return sandbox
 
     def close(self) -> None:
-        for sandbox in self._all:
+        for sandbox in list(self._open):
             sandbox.close()
         for parent in self._parents.values():
             parent.close()

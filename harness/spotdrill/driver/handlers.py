@@ -30,7 +30,7 @@ from spotdrill.spec.automation import Function
 from spotdrill.spec.automation_files import language_of
 from spotdrill.spec.testbed import Testbed
 
-_OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states")
+_OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states", "application-autoscaling")
 _MAX_LOG_BYTES = 4 * 1024 * 1024  # for each function
 
 

@@ -2,12 +2,14 @@
 // Reading that line blocks the whole process, much as Lambda freezes it between invocations.
 "use strict";
 const fs = require("node:fs");
+const http = require("node:http");
+const https = require("node:https");
 const net = require("node:net");
 const path = require("node:path");
 const timers = require("node:timers");
 const timerPromises = require("node:timers/promises");
 const { createRequire, syncBuiltinESMExports } = require("node:module");
-const { pathToFileURL } = require("node:url");
+const { pathToFileURL, urlToHttpOptions } = require("node:url");
 const { promisify } = require("node:util");
 
 const real = { Date, setTimeout, clearTimeout, now: performance.now.bind(performance) };
@@ -104,6 +106,19 @@ function closeTheNetwork(onlyPort) {
   };
 }
 
+// A real chat webhook is HTTPS, so handlers often name that module outright. The stand-in is plain HTTP.
+function reachTheWebhookWithoutTls() {
+  const secure = https.request;
+  https.request = (...args) => {
+    const parts = args.filter((it) => typeof it !== "function");
+    const given = parts.map((it) => (typeof it === "string" || it instanceof URL ? urlToHttpOptions(new URL(it)) : it));
+    const { hostname, host, path, method, headers } = Object.assign({}, ...given);
+    if (!String(hostname ?? host).startsWith("127.0.0.1") || !path?.startsWith("/webhook")) return secure(...args);
+    return http.request(process.env.AWS_ENDPOINT_URL + path, { method, headers }, args.find((it) => typeof it === "function"));
+  };
+  syncBuiltinESMExports();
+}
+
 function failure(outcome, error) {
   console.error(error);
   const own = String(error?.stack).split("\n").find((it) => it.includes(process.cwd()) && !/node_modules|node_runner/.test(it));
@@ -171,6 +186,7 @@ process.on("uncaughtException", (error) => settle(failure("crashed", error)));
 async function main() {
   request = ask({ pid: process.pid });
   tieToTheClock();
+  reachTheWebhookWithoutTls();
   if (request.only_port) closeTheNetwork(request.only_port);
   let handler;
   for (;;) {
