@@ -28,6 +28,7 @@ class Caller:
     refusals: int = 0
     polled: set[str] = field(default_factory=set)
     apis: dict[str, Api] = field(default_factory=dict)  # served to it alone, ahead of all else
+    barred: tuple[str, ...] = ()  # services that the backend would only seem to serve
     recording: list[tuple[str, Draft]] | None = None  # if set, its sends are kept here and go no further
 
 

@@ -141,6 +141,8 @@ class Gateway:
 
     async def _answer_service(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         service, request = exchange.service, exchange.request
+        if service in call.caller.barred:
+            raise TestbedError(f"The {call.caller.name} called {service}, which spotdrill does not emulate for them.")
         if api := call.caller.apis.get(service) or self._apis.get(service):
             params = exchange.parse(body)
             result = api(exchange.action, params)

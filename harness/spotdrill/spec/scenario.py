@@ -16,7 +16,7 @@ Point = Literal[
 Phase = Literal["draining", "redelivered", "fresh"]
 # Moments with no task to hold: every service has its tasks up; the last fault's victims have ended.
 Moment = Literal["steady", "stopped"]
-Need = Literal["queue", "stuck", "poison", "standard-queue", "spot"]
+Need = Literal["queue", "stuck", "poison", "standard-queue", "spot", "simulate"]
 
 
 class Step(Model):
