@@ -88,3 +88,13 @@ def test_it_finds_each_kind_of_file_and_says_what_it_could_not_use(project, spot
     project.write("FOLDER/index.js", "")
     text = (project.folder / "spotdrill.yaml").read_text()
     assert project.load(re.sub(r"(?m)^( *)# (?!What|done)", r"\1", text)).services
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"), [("src", (".", "docker/Dockerfile")), ("docker/src", ("docker", "Dockerfile"))]
+)
+def test_a_dockerfile_is_built_from_the_folder_that_holds_what_it_copies(project, code, expected):
+    project.write("docker/Dockerfile", "FROM x\nCOPY --chown=1 src/ /app")
+    project.write(f"{code}/worker.py", "")
+    build = project.load("from: docker/Dockerfile").services["worker"].build
+    assert (build.context, build.dockerfile) == expected

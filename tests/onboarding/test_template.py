@@ -148,3 +148,12 @@ def test_the_manuals_examples_load(project, monkeypatch):
     project.write("messages.jsonl", '{"order": {"id": 1}}')
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/importing.md").read_text(), re.DOTALL)
     assert [project.load(example).jobs_queue.name for example in examples] == ["jobs", "mcp-probe-batches", "urgent"]
+
+
+def test_scaling_and_alarms_survive_a_cluster_from_another_stack(project):
+    text = (FILES / "probe-fleet.template.json").read_text()
+    shared = re.sub(r'"Ref": *"ClusterEB0386A7"', '"Fn::ImportValue": "cluster"', text)
+    assert shared != text
+    project.write("stack.json", shared)
+    testbed = project.load("from: stack.json")
+    assert (len(testbed.services["WorkerService"].scaling.policies), len(testbed.alarms), project.notes) == (2, 4, "")

@@ -136,3 +136,10 @@ def test_samples_that_could_not_be_followed_are_refused(project, saved, id_field
 def test_a_body_written_as_a_mapping_keeps_its_items_a_list(project):
     jobs = project.load({"worker": {"command": "w"}, "jobs": {"items": 2, "body": {"all": "${job.items}"}}}).jobs
     assert jobs.body == '{"all": ${job.items}}'
+
+
+def test_a_producer_that_fails_is_reported_once(spotdrill):
+    outcome = run(spotdrill, "pass", jobs={"count": 6, "send": ["sh", "-c", "echo no broker; exit 7", "${job.id}"]})
+    assert outcome.status == 3
+    assert outcome.output.count("`jobs.send` exited with status 7") == 1
+    assert "Traceback" not in outcome.output

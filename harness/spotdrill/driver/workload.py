@@ -64,7 +64,8 @@ class Workload:
             self._s3 = await asyncio.to_thread(backend_client, "s3", drill.account, await drill.stage.backend.url())
         if self._jobs.send:
             count = sum(self._count(send) for send in sends if self._is_produced(self._kind(send)))
-            self._produced += await asyncio.gather(*(self._produce() for _ in range(count)))
+            # In the background, so that a failure of one ends the others.
+            self._produced += await asyncio.gather(*(drill.background.spawn(self._produce()) for _ in range(count)))
 
     async def send(self, send: Send, in_cycle: bool = False) -> list[str]:
         if self._queue is None:

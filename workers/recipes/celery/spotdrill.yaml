@@ -1,4 +1,4 @@
-# No job is lost, but three scenarios fail for reasons inside kombu: see docs/recipes.md.
+# No job is lost, but some scenarios fail for reasons inside kombu: see docs/recipes.md.
 worker:
   command: celery --app tasks worker --concurrency 1
   env: {BROKER_URL: 'sqs://${endpoint.host}:${endpoint.port}'}

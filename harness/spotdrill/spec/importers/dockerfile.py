@@ -1,6 +1,7 @@
 """A Dockerfile: what its image starts, and the variables that it sets."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -58,7 +59,8 @@ def import_dockerfile(imported: Imported) -> None:
     stage = read_stage(imported.file)
     origins: dict[KeyPath, Origin] = {(key,): Origin(name, line, ("ENV", key)) for key, (_, line) in stage.env.items()}
     root = Node(Document({}, {(): Origin(name, 1, ()), **origins}), (), {}, lambda raw: raw)
-    build = {"context": imported.relative("."), "dockerfile": imported.file.name}
+    context = _context(imported.file.resolve(), imported.folder.resolve())
+    build = {"context": imported.relative(context), "dockerfile": os.path.relpath(imported.file.resolve(), context)}
     imported.put(("services", "worker", "build"), build, root)
     # The image keeps its own variables. Only those that lead to a queue must change.
     variables = [
@@ -69,6 +71,13 @@ def import_dockerfile(imported: Imported) -> None:
     environment = Environment(imported)
     environment.put(("services", "worker"), variables)
     environment.choose_queue("worker", root)
+
+
+def _context(dockerfile: Path, folder: Path) -> Path:
+    """Its own folder, unless more of what it copies is in the testbed's, as with `docker/Dockerfile`."""
+    copies = (rest for _, it, rest in _instructions(read_text(dockerfile)) if it == "COPY" and "--from" not in rest)
+    sources = [word.lstrip("/") for rest in copies for word in re.findall(r'[^\s"\[\],]+', rest)[:-1]]
+    return max((dockerfile.parent, folder), key=lambda it: sum(os.path.exists(it / source) for source in sources))
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, str]]:

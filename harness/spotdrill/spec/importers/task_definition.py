@@ -58,6 +58,8 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
             if container[key] and container[key].raw not in ([], {}, ""):
                 imported.note(container[key], "is not applied")
     imported.take((*service, "stop_timeout"), main["stopTimeout"])
+    for own_timeout in filter(None, (it["stopTimeout"] for it in sidecars.values())):
+        imported.note(own_timeout, "is not applied: the worker's holds for the whole task")
     with imported.if_possible(task):
         imported.put((*service, "architecture"), task["runtimePlatform"]["cpuArchitecture"].value, task)
     for key in ("cpu", "memory"):

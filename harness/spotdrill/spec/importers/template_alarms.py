@@ -1,5 +1,6 @@
 """A template's alarms, and the step scaling that they drive."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ def put_scaling_limits(stack: Stack) -> None:
             imported.take_each(setting, target.properties, min_capacity="MinCapacity", max_capacity="MaxCapacity")
             if target["ScheduledActions"]:
                 imported.note(target["ScheduledActions"], "are left out. A scenario can use `scale` in their place")
+        elif not target["ResourceId"].known_text():
+            imported.note(target.node, "is left out, since it is not known what it scales")
     for policy in stack.all("ApplicationAutoScaling::ScalingPolicy"):
         if _scaled_service(stack, policy) and not policy["StepScalingPolicyConfiguration"]:
             imported.note(policy.node, "is left out, since only step scaling is emulated")
@@ -86,8 +89,12 @@ def _policy(node: Node) -> dict[str, Any]:
 
 def _scaled_service(stack: Stack, resource: Resource) -> str | None:
     target = stack.find("ApplicationAutoScaling::ScalableTarget", resource["ScalingTargetId"].known_text()) or resource
-    kind, _, name = target["ResourceId"].known_text().rpartition("/")
-    return name if kind.startswith("service/") and name in stack.imported.data["services"] else None
+    if address := target["ResourceId"].known_text():
+        names = [address.rpartition("/")[2]] if address.startswith("service/") else []
+    else:  # the cluster is often another stack's, while the service is this one's
+        words = re.findall(r"\w+", str(target["ResourceId"].raw))
+        names = [stack.name(it) for it in stack.all("ECS::Service") if it.id in words]
+    return next((name for name in names if name in stack.imported.data["services"]), None)
 
 
 def _single_metric(stack: Stack, alarm: Resource) -> dict[str, Any]:
@@ -113,18 +120,18 @@ def _expression(stack: Stack, queries: Node) -> dict[str, Any]:
 def _metric(stack: Stack, node: Node, statistic: Node) -> dict[str, Any]:
     """An alarm on a metric that never comes would prove nothing, or fire for no reason."""
     namespace, name = node["Namespace"].text(), node["MetricName"].text()
-    dimensions = {it["Name"].text(): it["Value"].text() for it in node["Dimensions"]}
+    dimensions = {it["Name"].text(): it["Value"] for it in node["Dimensions"]}
     if statistic.text() not in _STATISTICS:
         raise UnresolvedError(statistic, f"is {statistic.text() or 'missing'}, which spotdrill does not compute")
     metric = {"name": name, "statistic": statistic.text()}
     if namespace == QUEUE_NAMESPACE and name in QUEUE_METRICS:
-        key, subject = "queue", dimensions.get("QueueName", "")
+        key, subject = "queue", dimensions.get("QueueName")
     elif namespace == SERVICE_NAMESPACE and name in SERVICE_METRICS:
-        key, subject = "service", dimensions.get("ServiceName", "")
+        key, subject = "service", dimensions.get("ServiceName")
     elif namespace.startswith("AWS/") or namespace == SERVICE_NAMESPACE:
         raise UnresolvedError(node["MetricName"], f"is {name} of {namespace}, which spotdrill does not publish")
     else:
-        return {**metric, "namespace": namespace, "dimensions": dimensions}
-    if stack.imported.get((f"{key}s", subject)) is None:
+        return {**metric, "namespace": namespace, "dimensions": {name: it.text() for name, it in dimensions.items()}}
+    if not subject or stack.imported.get((f"{key}s", subject.text())) is None:
         raise UnresolvedError(node["Dimensions"], f"name no {key} of the testbed")
-    return {**metric, key: subject}
+    return {**metric, key: subject.text()}
