@@ -9,6 +9,7 @@ services:
       DISABLE_EVENTS: "1"
       SKIP_SSL_CERT_DOWNLOAD: "1"
       DNS_ADDRESS: "0"
+      LS_LOG: warning # or it logs every request
     healthcheck:
       test:
         - CMD

@@ -204,10 +204,11 @@ def test_plain_docker_compose_up(spotdrill, client):
         wait_until(lambda: status()["jobs"]["done"] == 1)
         assert spotdrill("fault", "interrupt", "worker-1").output == "interrupt: worker-1\n"
         services = client.containers.list(filters={"label": f"com.docker.compose.project={project}"})
+        assert {it.name for it in services} == {f"{project}-ecs-1", f"{project}-localstack-1"}
         assert {it["HostIp"] for each in services for bindings in each.ports.values() for it in bindings or ()} == {
             "127.0.0.1"
         }
-        compose("stop", "ecs")
+        compose("stop")
         assert "PASS: 1 passed" in compose("logs", "ecs")
         assert client.containers.list(all=True, filters={"network": f"{project}_tasks", "label": "spotdrill.run"}) == []
     finally:

@@ -16,6 +16,8 @@ from spotdrill.spec.worker import Container, Worker
 
 _NANO = 10**9
 _MOUNTED_FOLDER = "/testbed"
+# An image that Compose built carries these, and Compose would then stop our containers as its own.
+_NOT_COMPOSE = {"com.docker.compose.project": "", "com.docker.compose.service": ""}
 
 
 def with_default_build(spec: Container, folder: Path) -> Container:
@@ -42,7 +44,7 @@ class Definitions:
         )
         return {
             "image": image["Id"],
-            "labels": self.labels,
+            "labels": self.labels | _NOT_COMPOSE,
             "healthcheck": Healthcheck(test=["NONE"]),
             "use_config_proxy": False,  # or calls to the gateway would go to the user's proxy
             "host_config": self.engine.api.create_host_config(
