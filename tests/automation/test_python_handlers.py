@@ -81,9 +81,16 @@ def test_an_injected_error_may_be_retried_but_not_swallowed(tmp_path, catch, cod
     assert ran.events("service-counted")[-1]["running"] == (1 if codes else 2)
 
 
-def test_a_call_that_is_not_emulated_stops_the_run_and_blames_nobody(tmp_path):
-    handler = "import boto3\ndef handler(event, context):\n    boto3.client('ecs').run_task(taskDefinition='app')"
-    with pytest.raises(TestbedError, match="f cannot be rehearsed: spotdrill does not emulate RunTask"):
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("client('ecs').run_task(taskDefinition='app')", "f cannot be rehearsed: spotdrill does not emulate RunTask"),
+        ("client('scheduler').list_schedules()", "called scheduler, which spotdrill does not emulate"),
+    ],
+)
+def test_a_call_that_is_not_emulated_stops_the_run_and_blames_nobody(tmp_path, call, words):
+    handler = f"import boto3\ndef handler(event, context):\n    boto3.{call}"
+    with pytest.raises(TestbedError, match=words):
         simulate(tmp_path, invoked_once(), python(handler))
 
 

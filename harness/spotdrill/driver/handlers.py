@@ -77,6 +77,7 @@ async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncEx
     programs = {name: _program(testbed, it, home / name) for name, it in testbed.automation.functions.items()}
     engine = Engine(site, programs, sandboxes)
     caller.apis |= {service: functools.partial(engine.answer_handler, service) for service in _OWN_SERVICES}
+    caller.barred = ("lambda", "scheduler")
     scene.recorder.subscribe(engine.loops.watch)
     if engine.has_rules:  # a cluster with no listener builds no events
         cluster.subscribe(engine.on_cluster_event)

@@ -1,4 +1,5 @@
 description: 183 days, with four droughts that start near 10:00 on a weekday, and interruptions now and then.
+needs: [simulate]
 start: 2025-04-01T00:00:00+09:00
 simulate:
   interruptions: {every: 30d}

@@ -1,4 +1,5 @@
 description: A year of droughts and interruptions drawn from the seed.
+needs: [simulate]
 start: 2025-01-01T00:00:00+09:00
 simulate:
   interruptions: {every: 14d}

@@ -1,4 +1,5 @@
-description: For `spotdrill simulate`. Three of four workers are on Spot at 66% off, which is said to save 67%.
+description: Three of four workers are on Spot at 66% off, which is said to save 67%.
+needs: [simulate]
 service:
   desired_count: 4
   capacity_providers: [{name: FARGATE, weight: 1}, {name: FARGATE_SPOT, weight: 3}]
