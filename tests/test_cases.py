@@ -26,6 +26,7 @@ def test_third_party_worker(spotdrill, case):
         assert outcome.status == 0
     else:
         assert (case.expect, case.cause) in outcome.findings("fail")
+        assert any(kind == "lost" for kind, _ in outcome.findings()) == (case.expect == "lost")
         assert "inconclusive" not in outcome.verdicts.values()
         assert outcome.status == 1
 

@@ -97,6 +97,11 @@ def test_lines_that_threads_tear_are_still_read(pattern):
     assert done_in(f"{b}\nstored {a}\n{b}\n", pattern) == [a]
 
 
+@pytest.mark.parametrize("spinner", "\\|/-\u280b")
+def test_a_wrappers_spinner_does_not_hide_evidence(spinner):
+    assert done_in(f"{spinner}stored job-0000000a", "^stored ") == ["job-0000000a"]
+
+
 def test_output_that_a_parent_relays_is_read_before_a_kill(spotdrill):
     command = ["sh", "-c", '"$0" worker.py | cat | cat', "${python}"]
     write_testbed(spotdrill, worker={"command": command})

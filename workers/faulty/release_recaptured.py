@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 
 from common import delete, on_sigterm, receive, release, work
 
@@ -9,13 +10,14 @@ held = {}
 
 
 def finish(message):
-    work(message, 0.5)
+    work(message, 2)
     delete(held.pop(message["MessageId"]))
 
 
 def release_all_and_exit():
     for message in list(held.values()):
         release(message)
+    time.sleep(0.5)  # for its logs to be sent
     os._exit(0)
 
 

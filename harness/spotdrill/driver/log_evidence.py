@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from spotdrill.history.ids import ID, ids_in
 
 _GLUED = re.compile(rf"({ID.pattern})(?=[A-Za-z])")
+# A wrapper such as npm draws one on a terminal, and the worker's next line begins after it.
+_SPINNER = re.compile(r"^[\\|/\u2800-\u28ff-](?=\S)")
 _WORD = re.compile(r"\^?([A-Za-z]+)")
 
 
@@ -23,6 +25,8 @@ class LogEvidence:
 
     def read(self, line: str) -> Iterator[tuple[str, bool]]:
         """Each id in the line, and whether it is evidence there."""
+        if (bare := _SPINNER.sub("", line)) != line and not self._matches(line):
+            line = bare
         for piece in _GLUED.sub("\\1\n", line).split("\n"):
             ids = ids_in(piece)
             if self._pattern and self._word and not ID.sub("", piece).replace(self._word, "").strip():

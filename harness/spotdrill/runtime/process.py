@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import site
 import tempfile
 import termios
 import tty
@@ -108,6 +109,7 @@ class ProcessHost:
         return {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": home,
+            "PYTHONUSERBASE": site.getuserbase(),  # or the new home would hide what `pip install --user` put there
             **self._fence(environment),
             **environment,
             **files,
