@@ -1,4 +1,5 @@
-# A standing testbed with nothing to install but Docker: `docker compose up` in this folder. Ctrl-C gives the verdict.
+# A standing testbed with nothing to install but Docker: `docker compose up` in this folder.
+# Once it is stopped, the verdict is at the end of `docker compose logs ecs`.
 name: spotdrill
 
 services:
