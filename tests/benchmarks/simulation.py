@@ -35,14 +35,15 @@ def megabytes(process):
     return total / 1e6
 
 
-def measure(words, out):
-    """Seconds, peak megabytes, and the results less their time on the wall."""
+def measure(words, out, watches_memory):
+    """Seconds, peak megabytes, and the results less their time on the wall. Watching memory slows a run."""
     began, peak = time.monotonic(), 0
     process = psutil.Popen([*SPOTDRILL, *map(str, words), "--seed", "1", "--out", out], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
+    while watches_memory and process.poll() is None:
         peak = max(peak, megabytes(process))
         with suppress(psutil.TimeoutExpired):
             process.wait(0.1)
+    process.wait()
     seconds = time.monotonic() - began
     [scenario] = json.loads((out / "result.json").read_text())["scenarios"]
     return seconds, peak, scenario | {"wall_seconds": None}
@@ -59,12 +60,13 @@ def main():
         }
         all_hold = True
         for name, words in cases.items():
-            times, peaks, results = zip(*(measure(words, Path(scratch, "out")) for _ in range(2)), strict=True)
+            _, peak, watched = measure(words, Path(scratch, "out"), watches_memory=True)
+            seconds, _, timed = measure(words, Path(scratch, "out"), watches_memory=False)
             is_simulated = words[0] == "simulate"
-            holds = max(times) <= MOST_SECONDS and all(result["verdict"] == "pass" for result in results)
-            holds &= not is_simulated or (max(peaks) <= MOST_MEGABYTES and results[0] == results[1])
-            same = f", {'the same' if results[0] == results[1] else 'a different'} result twice" if is_simulated else ""
-            print(f"{'ok' if holds else 'MISSED':<7}{name}: {max(times):.1f} s, {max(peaks):.0f} MB{same}")
+            holds = seconds <= MOST_SECONDS and watched["verdict"] == timed["verdict"] == "pass"
+            holds &= not is_simulated or (peak <= MOST_MEGABYTES and watched == timed)
+            same = f", {'the same' if watched == timed else 'a different'} result twice" if is_simulated else ""
+            print(f"{'ok' if holds else 'MISSED':<7}{name}: {seconds:.1f} s, {peak:.0f} MB{same}")
             all_hold &= holds
     raise SystemExit(not all_hold)
 
