@@ -18,7 +18,7 @@ def many_jobs(count):
         write_testbed(command, IN_TENS, jobs={"count": count})
         run = timed(command, "run", "kill-deleting", watches_memory=True)
         assert run.outcome.scenario("kill-deleting")["jobs_done"] == count, run.outcome.output
-        check = timed(command, "check", command.out, watches_memory=True)
+        check = timed(command, "check", command.out, "--out", "again", watches_memory=True)
         assert (run.outcome.status, check.outcome.status) == (0, 0)
     print(
         f"{count:,} jobs: run {run.seconds:.1f} s, {run.harness_megabytes:.0f} MB; "

@@ -1,6 +1,7 @@
 """Writing and reading `history.jsonl`."""
 
 import functools
+import gc
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -75,10 +76,17 @@ def _decoder() -> msgspec.json.Decoder[Event]:
     return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
 
 
+def is_large(path: Path) -> bool:
+    """Whether judging it takes long enough, and memory enough, to matter."""
+    return path.stat().st_size > 5_000_000
+
+
 def read_history(path: Path) -> History:
     """A torn last line, as a crash leaves, is dropped. Damage anywhere else is refused."""
     decode, found = _decoder().decode, list[Event]()
     try:
+        if is_large(path):
+            gc.collect()  # the last ledger made from it is full of cycles, and would stay in memory beside the next
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:

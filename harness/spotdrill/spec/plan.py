@@ -38,6 +38,7 @@ class Plan:
             ),
             "poison": (testbed.jobs.poison, "needs a `jobs.poison` body that the worker cannot handle"),
             "standard-queue": (queue and not queue.is_fifo, "needs a standard queue: FIFO queues do not do this"),
+            "simulate": (False, "is for `spotdrill simulate`"),
             "spot": (any(it.name == "FARGATE_SPOT" for it in providers), "needs FARGATE_SPOT among the providers"),
         }
         return next((needs[need][1] for need in self.scenario.needs if not needs[need][0]), None)

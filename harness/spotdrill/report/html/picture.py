@@ -1,6 +1,5 @@
 """All that the page's script needs to draw one scenario."""
 
-import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -39,8 +38,6 @@ class Picture(msgspec.Struct):
 
 def picture_of(scenario: ScenarioResult, folder: Path, share: float) -> Picture | None:
     """None where there is no history to draw, which the scenario's verdict already says."""
-    if scenario.jobs > _JOB_LANES:
-        gc.collect()  # the checkers' ledger is full of cycles, and would stay in memory beside this one
     try:
         history = read_history(folder / "history.jsonl").events
         ledger = Ledger(history=history)
