@@ -59,7 +59,8 @@ class Record:
 
     def subtle(self):
         yield "## Workers that pass `--quick`\n"
-        yield "To see one: `spotdrill explore -f workers/subtle/NAME.yaml`. One mistake can show under two causes.\n"
+        yield "To see one: `spotdrill explore -f workers/subtle/NAME.yaml`. One mistake can show under two causes."
+        yield "Each exploration was stopped once the failure named after the worker had been shrunk.\n"
         yield "| Name | Mistake | `--quick` | `explore` | Shrunk to | Replayed |\n|---|---|---|---|---|---|"
         for case in (it for it in cases_in("subtle") if it.expect != "pass"):
             quick = self._run("run", "--quick", "-f", case.file).result["verdict"]
@@ -75,7 +76,8 @@ class Record:
 
     def correct(self):
         yield "## Correct workers\n"
-        yield "`explore` must find nothing here. How many pairs fit in the budget depends on the machine.\n"
+        yield "`explore` must find nothing here. How many trials fit in the budget depends on the machine."
+        yield "Too few for a pass is inconclusive.\n"
         yield "| Testbed | Verdict | Trials | Further pairs | Not covered | Findings |\n|---|---|---|---|---|---|"
         twins = [case.file for case in cases_in("subtle") if case.expect == "pass"]
         for file in (WORKERS / "minimal/spotdrill.yaml", WORKERS / "probe/spotdrill.yaml", *twins):
