@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Callable, Iterable
 
 from spotdrill.checks import delivery, leases, recovery, shutdown
-from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts, hints
+from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.handlers import handler_failures, scenario_cost
+from spotdrill.checks.hints import hints
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice

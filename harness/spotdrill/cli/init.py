@@ -126,7 +126,7 @@ def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]
 def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend: str | None) -> list[str]:
     import tempfile
 
-    from spotdrill.checks.doubts import done_lines
+    from spotdrill.checks.hints import done_lines
     from spotdrill.checks.judge import read_record
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import run_engine, run_plans

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from spotdrill.driver.task import LiveTask
+from spotdrill.ecs.victims import pick_victims
 from spotdrill.gateway.caller import Caller, CallKind
 from spotdrill.history import events
 from spotdrill.spec import faults
@@ -132,22 +133,11 @@ class Faults:
             if this.ended.is_set():
                 raise Missed(f"{this.name} had already ended")
             return [this]
-        service = fault.service or (None if fault.is_filtered or fault.tasks == "all" else drill.testbed.main_service)
-        zone = fault.zone and drill.cluster.zone_named(fault.zone)
-        tasks = [task for task in drill.tasks.live.values() if service in (None, task.ecs.service)]
-        provider = fault.provider
-        if isinstance(fault, faults.Interrupt | faults.DesiredStopped):
-            # Spot takes only Spot tasks. A service that has none is still stopped at times, for maintenance.
-            has_spot = any(task.ecs.provider == "FARGATE_SPOT" for task in tasks)
-            provider = provider or ("FARGATE_SPOT" if has_spot else None)
-            tasks = [task for task in tasks if not task.is_stopping]
-        tasks = [task for task in tasks if zone in (None, task.ecs.zone) and provider in (None, task.ecs.provider)]
-        if not tasks:
-            raise Missed("no running task matched it")
-        if fault.tasks == "all" or (fault.tasks is None and fault.is_filtered):
-            return tasks
-        count = fault.tasks if isinstance(fault.tasks, int) else 1
-        return drill.rng.sample(tasks, min(count, len(tasks)))
+        is_notice = isinstance(fault, faults.Interrupt | faults.DesiredStopped)
+        candidates = (task.ecs for task in drill.tasks.live.values() if not (is_notice and task.is_stopping))
+        if picked := pick_victims(fault, candidates, drill.testbed, drill.rng):
+            return [drill.tasks.live[task.name] for task in picked]
+        raise Missed("no running task matched it")
 
     def _reclaim(self, fault: faults.Victims, victims: list[LiveTask]) -> None:
         if isinstance(fault, faults.Interrupt | faults.DesiredStopped):

@@ -56,9 +56,6 @@ class Cluster:
         """Every service has its desired count running, and no rollout has tasks left to start or stop."""
         return all(service.steady for service in self.services.values())
 
-    def wants_tasks(self, service: str) -> bool:
-        return self.services[service].desired > 0
-
     def task_running(self, task: Task) -> None:
         if not task.running and not task.exited:
             self.services[task.service].task_running(task)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from spotdrill.automation import flows
 from spotdrill.automation.flows import Flow
 from spotdrill.ecs.task import Task
+from spotdrill.ecs.victims import pick_victims
 from spotdrill.errors import SpecError
 from spotdrill.history.events import FaultFired, FaultMissed
 from spotdrill.spec import faults
@@ -95,15 +96,8 @@ class Weather:
                 simulation.queues[queue.sqs_name].add_jobs(fault.count or simulation.testbed.jobs.count)
 
     def _pick(self, fault: faults.Victims) -> list[Task]:
-        everywhere = fault.is_filtered or fault.tasks == "all"
-        service = fault.service or (None if everywhere else self._simulation.testbed.main_service)
-        tasks = [it for name, serving in self._tasks.serving.items() if service in (None, name) for it in serving]
-        has_spot = any(task.provider == "FARGATE_SPOT" for task in tasks)
-        provider = fault.provider or ("FARGATE_SPOT" if has_spot and not isinstance(fault, faults.Kill) else None)
-        zone = fault.zone and self._simulation.cluster.zone_named(fault.zone)
-        tasks = [task for task in tasks if zone in (None, task.zone) and provider in (None, task.provider)]
-        count = fault.tasks if isinstance(fault.tasks, int) else len(tasks) if everywhere else 1
-        return tasks if count >= len(tasks) else self._rng("victims").sample(tasks, count)
+        serving = (task for tasks in self._tasks.serving.values() for task in tasks)
+        return pick_victims(fault, serving, self._simulation.testbed, self._rng("victims"))
 
     def _strike(self, step: int, name: str, victims: list[Task], fault: faults.Victims) -> None:
         self._record(step, name, victims)
