@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +18,7 @@ from spotdrill.checks.result import ScenarioResult, worst_of
 from spotdrill.driver.options import Options, run_folders
 from spotdrill.driver.stage import Stage, cores, open_stage
 from spotdrill.errors import TestbedError
-from spotdrill.history.store import read_history
+from spotdrill.history.store import is_large, read_history
 from spotdrill.spec.plan import Plan
 
 if TYPE_CHECKING:
@@ -62,7 +63,10 @@ class Suite:
         try:
             async with self._room:
                 await self._drill(plan, folder, replace(self._options, seed=self._options.seed + seed_offset))
-            result = judge_saved(folder / "history.jsonl", plan.name)
+            file = folder / "history.jsonl"
+            judged = partial(judge_saved, file, plan.name)
+            # A large history must not stall the gateway, where a task of another scenario may be waiting.
+            result = await asyncio.to_thread(judged) if is_large(file) else judged()
         except Exception as error:
             self.abort("broke", str(error))
             raise
