@@ -32,11 +32,17 @@ def start_seconds():
     return at["task-called"] - at["task-started"]
 
 
+def last_tasks_jobs(events):
+    done = [event["task"] for event in events if event["event"] == "evidence"]
+    return done.count(done[-1])
+
+
 def floor(histories, start):
-    """No harness could be done sooner: the starts shared among the cores and then a job, or one scenario alone."""
+    """No harness could be done sooner: the starts shared among the cores, then the jobs of whichever starts last."""
     starts = sum(count(events, "task-called") for events in histories.values())
+    shared = starts * start / cores() + min(map(last_tasks_jobs, histories.values())) * JOB_SECONDS
     alone = (count(it, "task-called") * start + count(it, "evidence") * JOB_SECONDS for it in histories.values())
-    return max(starts * start / cores() + JOB_SECONDS, *alone)
+    return max(shared, *alone)
 
 
 def main():

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from spotdrill.checks.result import Finding, ScenarioResult, Verdict
-from spotdrill.driver.standing.testbed import _news as news
+from spotdrill.checks.timeline import news_of
 from spotdrill.history.ledger import Ledger
 from spotdrill.history.store import read_history
 from spotdrill.report import terminal
@@ -69,7 +69,7 @@ def timeline_in(folder: Path) -> str:
     """From the saved history, which holds no secrets."""
     history = read_history(folder / "history.jsonl").events
     ledger = Ledger(history=history)
-    told = ((it.t, news(it, ledger)) for it in history)
+    told = ((it.t, news_of(it, ledger)) for it in history)
     lines = [f"{t:10.2f}s  {printable(text)}" for t, text in told if text]
     earlier = [f"({len(lines) - _TIMELINE_LINES} earlier events)"] if len(lines) > _TIMELINE_LINES else []
     return "\n".join(earlier + lines[-_TIMELINE_LINES:])

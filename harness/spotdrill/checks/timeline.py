@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Moment
 from spotdrill.history import events
@@ -62,6 +64,15 @@ def _of_task(task: Task, with_polls: bool) -> Iterator[Event | None]:
         yield task.ended
     if with_polls and task.noticed_at is not None:
         yield from [poll for poll in task.polls if poll.t + poll.wait >= task.noticed_at][:3]
+
+
+def news_of(event: Event, ledger: Ledger) -> str | None:
+    """A batch gets one line, not one for each item and write."""
+    if isinstance(event, events.Evidence) and (job := ledger.job_of.get(event.id)) and job.sent.items:
+        return narrate(replace(event, id=job.id), ledger) if job.done_at == event.t else None
+    if isinstance(event, events.Polled) or (isinstance(event, events.Wrote) and event.outcome == "applied"):
+        return None
+    return narrate(event, ledger)
 
 
 def narrate(event: Event, ledger: Ledger) -> str | None:

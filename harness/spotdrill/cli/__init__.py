@@ -43,6 +43,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Imports and histories are many objects that all stay alive, which the default walks again and again.
         gc.set_threshold(50_000, 20, 100)
+        ctx.call_on_close(gc.freeze)
         try:
             return super().invoke(ctx)
         except (SpecError, TestbedError) as error:

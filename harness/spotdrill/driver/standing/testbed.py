@@ -8,10 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from spotdrill.aws import Json
-from spotdrill.checks.timeline import narrate
+from spotdrill.checks.timeline import news_of
 from spotdrill.driver.background import first_of
 from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
@@ -23,9 +21,7 @@ from spotdrill.driver.standing.snapshot import snapshot
 from spotdrill.driver.suite import on_stop_signal
 from spotdrill.errors import SpecError, TestbedError
 from spotdrill.gateway.caller import Caller
-from spotdrill.history import events
 from spotdrill.history.event import Event
-from spotdrill.history.ledger import Ledger
 from spotdrill.runtime.contract import Address
 from spotdrill.spec.document import Document
 from spotdrill.spec.faults import Action, Deploy, Victims
@@ -104,15 +100,6 @@ class StandingTestbed:
         return step.do
 
 
-def _news(event: Event, ledger: Ledger) -> str | None:
-    """A batch gets one line, not one for each item and write."""
-    if isinstance(event, events.Evidence) and (job := ledger.job_of.get(event.id)) and job.sent.items:
-        return narrate(replace(event, id=job.id), ledger) if job.done_at == event.t else None
-    if isinstance(event, events.Polled) or (isinstance(event, events.Wrote) and event.outcome == "applied"):
-        return None
-    return narrate(event, ledger)
-
-
 async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers: Watchers) -> None:
     """Until a stop signal. After the first, what is left settles with the clock free to jump; a second ends it."""
     async with open_stage(options, [plan]) as stage:
@@ -120,7 +107,7 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
         testbed = StandingTestbed(drill)
 
         def tell(event: Event) -> None:
-            if news := _news(event, drill.ledger):
+            if news := news_of(event, drill.ledger):
                 watchers.on_news(f"{event.t:8.1f}s  {news}")
 
         def stop(signal: str) -> None:
