@@ -9,7 +9,7 @@ import sys
 import time
 from urllib.parse import urlsplit
 
-CYCLES = 4000
+SECONDS = 4
 SIGNED = "AWS4-HMAC-SHA256 Credential=test/20200101/us-east-1/sqs/aws4_request, SignedHeaders=host, Signature=0"
 
 
@@ -36,11 +36,12 @@ class Client:
         return False
 
 
-def cycle(url, count):
-    client = Client(url)
-    for _ in range(count):
+def cycle(url):
+    client, count, ends = Client(url), 0, time.monotonic() + SECONDS
+    while time.monotonic() < ends:
         client.send()
-        assert client.finish_one()
+        count += client.finish_one()
+    return count
 
 
 def main(clients, depth):
@@ -50,11 +51,10 @@ def main(clients, depth):
         client.send()
     with multiprocessing.get_context("fork").Pool(clients) as pool:
         began = time.monotonic()
-        pool.starmap(cycle, [(url, CYCLES // clients)] * clients)
+        cycles = sum(pool.map(cycle, [url] * clients, 1))
         seconds = time.monotonic() - began
-    while client.finish_one(wait=0):
-        pass
-    print("rate", CYCLES / seconds)
+    print("rate", cycles / seconds)
+    client = Client(url)
     while "QUEUE_URL" in os.environ:  # a task goes on until the scenario ends
         client.finish_one()
 

@@ -24,8 +24,7 @@ def through_the_gateway(clients, depth):
         worker = {"command": ["${python}", str(CLIENT), clients, depth]}
         testbed = {"worker": worker, "jobs": {"count": 0}, "done": {"log": "^stored "}}
         command.write("spotdrill.yaml", testbed)
-        # The client's one long poll on an empty queue comes after its last cycle.
-        scenario = {"steps": [{"at": "polling", "nth": 2, "do": {"send": 1}}]}
+        scenario = {"steps": [{"at": "polling", "do": {"send": 1}}]}  # the queue is first found empty after the cycles
         with command.start("run", command.write("cycles.yaml", scenario)) as process:
             output, _ = process.communicate()
         assert process.returncode == 0, output
@@ -44,7 +43,8 @@ def main():
             theirs, ours = direct(url, clients, depth), through_the_gateway(clients, depth)
             print(
                 f"{clients} clients, backlog {depth}: the gateway {ours:.0f} cycles/s, "
-                f"LocalStack {theirs:.0f}: {ours / theirs:.1f} times"
+                f"LocalStack {theirs:.0f}: {ours / theirs:.1f} times",
+                flush=True,
             )
 
 
