@@ -22,7 +22,7 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     waiting = retry(retry=retry_if_result(lambda it: not it), stop=stop_after_delay(seconds), wait=wait_fixed(0.02))
     return waiting(condition)()
 

@@ -29,16 +29,17 @@ python -m tests.benchmarks.track_record --budget {budget}
 
 
 class Record:
-    def __init__(self, scratch, budget):
+    def __init__(self, scratch, budget, only):
         self.surprises = []
         self._scratch = scratch
         self._budget = budget
+        self._only = only
 
     def third_party(self):
         yield "## Workers on third-party libraries\n"
         yield "Small apps in `tests/cases/`, each on a real library or process manager.\n"
         yield "| Case | Verdict | Findings (cause) | Public report |\n|---|---|---|---|"
-        for case in third_party_cases():
+        for case in self._chosen(third_party_cases(), lambda case: case.name):
             link = re.search(r"https://github\.com/([\w.-]+/[\w.-]+)/\w+/(\d+)", case.file.read_text())
             report = f"[{link[1]}#{link[2]}]({link[0]})" if link else ""
             try:
@@ -53,7 +54,7 @@ class Record:
         yield "## Workers with one mistake\n"
         yield "To see one: `spotdrill run SCENARIO -f workers/faulty/NAME.yaml`.\n"
         yield "| Name | Scenario | Verdict | Findings (cause) |\n|---|---|---|---|"
-        for case in cases_in("faulty"):
+        for case in self._chosen(cases_in("faulty"), lambda case: case.name):
             outcome = self._run("run", *case.scenarios, "-f", case.file)
             yield row(case.name, ", ".join(case.scenarios), self._verdict(case, outcome), failures(outcome))
 
@@ -62,7 +63,7 @@ class Record:
         yield "To see one: `spotdrill explore -f workers/subtle/NAME.yaml`. One mistake can show under two causes."
         yield "Each exploration was stopped once the failure named after the worker had been shrunk.\n"
         yield "| Name | Mistake | `--quick` | `explore` | Shrunk to | Replayed |\n|---|---|---|---|---|---|"
-        for case in (it for it in cases_in("subtle") if it.expect != "pass"):
+        for case in self._chosen((it for it in cases_in("subtle") if it.expect != "pass"), lambda case: case.name):
             quick = self._run("run", "--quick", "-f", case.file).result["verdict"]
             [name], size, replayed = case.scenarios, "", ""
             outcome = self._explore(case.file, until=name)
@@ -80,12 +81,16 @@ class Record:
         yield "Too few for a pass is inconclusive.\n"
         yield "| Testbed | Verdict | Trials | Further pairs | Not covered | Findings |\n|---|---|---|---|---|---|"
         twins = [case.file for case in cases_in("subtle") if case.expect == "pass"]
-        for file in (WORKERS / "minimal/spotdrill.yaml", WORKERS / "probe/spotdrill.yaml", *twins):
+        files = (WORKERS / "minimal/spotdrill.yaml", WORKERS / "probe/spotdrill.yaml", *twins)
+        for file in self._chosen(files, lambda file: str(file.relative_to(WORKERS))):
             outcome = self._explore(file)
             name, verdict, coverage = file.relative_to(WORKERS), outcome.result["verdict"], outcome.result["coverage"]
             self._expect(name, verdict == "pass")
             gaps = sum(len(coverage[key]) for key in ("untried", "missed", "elusive"))
             yield row(name, verdict, len(coverage["covered"]), coverage["pairs"], gaps, failures(outcome) or "none")
+
+    def _chosen(self, items, name_of):
+        return [item for item in items if not self._only or name_of(item) in self._only]
 
     def _command(self):
         return Command(Path(tempfile.mkdtemp(dir=self._scratch)))
@@ -132,14 +137,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--budget", default="60s", help="of each exploration (60s)")
     parser.add_argument("--out", type=Path, default=PAGE)
+    parser.add_argument("rows", nargs="*", help="run only these rows again, and keep the others")
     arguments = parser.parse_args()
     lines = [OPENING.format(budget=arguments.budget)]
     with tempfile.TemporaryDirectory() as scratch:
-        record = Record(scratch, arguments.budget)
+        record = Record(scratch, arguments.budget, arguments.rows)
         for section in (record.third_party, record.faulty, record.subtle, record.correct):
             for line in itertools.chain(section(), [""]):
                 print(line, flush=True)
                 lines.append(line)
+    if arguments.rows:
+        fresh = {line.split(" | ")[0]: line for line in lines if line.split(" | ")[0][2:] in arguments.rows}
+        lines = [fresh.get(line.split(" | ")[0], line) for line in arguments.out.read_text().split("\n")]
     arguments.out.write_text("\n".join(lines))
     if record.surprises:
         sys.exit(f"Not as expected: {', '.join(record.surprises)}")

@@ -7,6 +7,7 @@ from yarl import URL
 
 from spotdrill.errors import SpecError, TestbedError
 
+_ANSWER_SECONDS = 60  # a loaded machine may make a run slower, never wrong
 _AWS_DOMAINS = re.compile(r"(^|\.)(amazonaws\.(com|com\.cn|eu)|aws\.amazon\.com|amazonwebservices\.com\.cn)$|\.aws$")
 
 
@@ -24,13 +25,15 @@ class UrlBackend:
         return self._url
 
     async def check(self) -> None:
-        """Any answer will do, since emulators share no health path."""
+        """Any answer will do. LocalStack gives one here at once, where at `/` it would first load S3."""
         try:
-            timeout = aiohttp.ClientTimeout(10)
-            async with aiohttp.request("GET", self._url, allow_redirects=False, timeout=timeout):
+            timeout = aiohttp.ClientTimeout(_ANSWER_SECONDS)
+            async with aiohttp.request(
+                "GET", f"{self._url}/_localstack/health", allow_redirects=False, timeout=timeout
+            ):
                 pass
         except (aiohttp.ClientError, TimeoutError) as error:
-            reason = str(error) or "no reply in 10s"
+            reason = str(error) or f"no reply in {_ANSWER_SECONDS}s"
             raise TestbedError(f"The backend at {self._url} does not answer ({reason}). Start it first") from None
 
 
