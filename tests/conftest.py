@@ -1,6 +1,7 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -23,6 +24,9 @@ def pytest_configure():
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )
     os.environ.pop("GITHUB_STEP_SUMMARY", None)
+    # A shell's background job ignores Ctrl-C, and so would every process that a test means to interrupt.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache
