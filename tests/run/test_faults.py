@@ -93,6 +93,13 @@ def test_extending_and_releasing_are_points(spotdrill):
     assert outcome.status == 0
 
 
+def test_poll_that_the_gateway_held_is_not_new_work_after_notice(spotdrill):
+    write_testbed(spotdrill, jobs={"count": 1})
+    delay = {"do": {"sqs-error": {"kind": "delay", "on": "receive"}}}
+    outcome = run_steps(spotdrill, delay, {"at": "starting", "do": "interrupt"})
+    assert (outcome.status, outcome.findings()) == (0, set())
+
+
 def test_instant_job_is_still_caught_at_work(spotdrill):
     write_testbed(spotdrill, "serve(lambda message: handle(message, 0))", jobs={"count": 1})
     outcome = spotdrill("run", "kill-working", "interrupt-working")
@@ -126,7 +133,7 @@ def test_metadata_flips_before_the_signal(spotdrill):
 def test_no_spot_task_starts_in_a_drought(spotdrill):
     write_testbed(spotdrill)
     outcome = spotdrill("run", "drought")
-    first, second = (it["t"] for it in outcome.events("drought", "task-started"))
+    first, second, *_ = (it["t"] for it in outcome.events("drought", "task-started"))
     assert (outcome.status, first < 60, second > 900) == (0, True, True)
 
 

@@ -36,6 +36,7 @@ class Caller:
 class Call:
     caller: Caller
     is_connected: Callable[[], bool]
+    arrived_at: float = 0.0  # on the clock, before any hold or delay
     loses_reply: bool = False
     fails_an_entry: bool = False
     expects_another: bool = True

@@ -107,7 +107,7 @@ class Gateway:
             queue.dispatch()
 
     async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
-        exchange = Exchange("", request)
+        exchange, call.arrived_at = Exchange("", request), self._context.clock.now()
         try:
             if request.method == "CONNECT":
                 exchange.action = f"HTTPS to {request.raw_path}"

@@ -76,7 +76,7 @@ class MessageApi:
         wait = queue.settings.number("ReceiveMessageWaitTimeSeconds") if wait is None else wait
         visibility = queue.settings.number("VisibilityTimeout") if visibility is None else visibility
         queue.check_room()
-        poll = Poll(call, limit or 1, visibility, clock.now())
+        poll = Poll(call, limit or 1, visibility, call.arrived_at)
         leases = queue.take(poll) or await self._wait(queue, poll, wait)
         if not leases:
             call.expects_another = wait > 0
@@ -93,7 +93,7 @@ class MessageApi:
         caller = poll.call.caller
         caller.empty_polls += 1
         if caller.empty_polls <= _KEPT_EMPTY_POLLS:
-            self._context.record(events.Polled(poll.asked_at, caller.name, queue.name, seconds))
+            self._context.record(events.Polled(self._context.clock.now(), caller.name, queue.name, seconds))
         answered: asyncio.Future[list[Lease]] = asyncio.get_running_loop().create_future()
         if seconds:
             poll.answer = lambda leases: None if answered.done() else answered.set_result(leases)
