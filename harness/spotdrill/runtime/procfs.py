@@ -1,9 +1,11 @@
 """What Linux's /proc shows of a tree of processes. Where there is no /proc, it shows nothing."""
 
 import asyncio
+import itertools
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from spotdrill.history.events import Process
 
@@ -24,10 +26,14 @@ def pids(root: int, depth: int = 0) -> Iterator[tuple[int, int]]:
 
 
 def process_tree(root: int, signal_number: int, gateway_port: int) -> tuple[Process, ...]:
-    sockets = _sockets_to(root, gateway_port)
+    members = list(itertools.islice(pids(root), _MAX_PROCESSES))
+    held = [_sockets_of(pid) for pid, _ in members]
+    # The table of connections is slow to read on a busy machine, and a signal is waiting on this. Where only the last
+    # process has any socket, it is the one that calls.
+    to_gateway = _sockets_to(root, gateway_port) if any(held[:-1]) else set().union(*held)
     return tuple(
-        Process(_read(f"/proc/{pid}/comm").strip(), depth, handles(pid, signal_number), _holds_any(pid, sockets))
-        for (pid, depth), _ in zip(pids(root), range(_MAX_PROCESSES), strict=False)
+        Process(_read(f"/proc/{pid}/comm").strip(), depth, handles(pid, signal_number), bool(own & to_gateway))
+        for (pid, depth), own in zip(members, held, strict=True)
     )
 
 
@@ -76,11 +82,13 @@ def _sockets_to(pid: int, port: int) -> set[str]:
     return {f"socket:[{row[9]}]" for row in rows if row[2].endswith(f":{port:04X}")}
 
 
-def _holds_any(pid: int, sockets: set[str]) -> bool:
-    try:
-        return any(os.readlink(fd.path) in sockets for fd in list(os.scandir(f"/proc/{pid}/fd")) if fd.is_symlink())
-    except OSError:
-        return False
+def _sockets_of(pid: int) -> set[str]:
+    found = set()
+    with suppress(OSError):
+        for fd in os.listdir(f"/proc/{pid}/fd"):
+            with suppress(OSError):  # it was closed meanwhile
+                found.add(os.readlink(f"/proc/{pid}/fd/{fd}"))
+    return {link for link in found if link.startswith("socket:")}
 
 
 def _read(path: str) -> str:
