@@ -26,20 +26,31 @@ CASES = {
     "keeps-order": ({"at": "working", "do": "kill"}, {"queue": {"fifo": True}}, set()),
     "deletes-first": ({"at": "deleted", "do": "kill"}, {"worker": {"env": {"BUG": "deletes-first"}}}, {"lost"}),
     "quits": ({"at": "polling", "do": "interrupt"}, {"worker": {"env": {"BUG": "quits"}}}, {"abandoned-poll"}),
+    "stops-listening": (
+        {"at": "polling", "do": "interrupt"},
+        {"worker": {"env": {"BUG": "stops-listening"}}},
+        {"abandoned-poll"},
+    ),
+    "drops-the-reply": ({"at": "polling", "do": "interrupt"}, {"worker": {"env": {"BUG": "drops"}}}, {"stranded"}),
     "is-deaf": ({"at": "working", "do": "interrupt"}, {"worker": {"env": {"BUG": "deaf"}}}, {"killed"}),
 }
 
 WORKER = """
-import json, os, signal, time
+import json, os, select, signal, time
 import boto3
 
 bug, stopping = os.environ.get("BUG"), []
 if bug != "deaf":
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0) if bug == "quits" else stopping.append(True))
+if bug == "stops-listening":  # its poll is answered while it is still on its way out
+    sockets = lambda: [int(fd) for fd in os.listdir("/dev/fd") if "socket:" in os.path.realpath(f"/dev/fd/{fd}")]
+    signal.signal(signal.SIGTERM, lambda *_: [select.select(sockets(), [], []), os._exit(0)])
 sqs, url = boto3.client("sqs"), os.environ["QUEUE_URL"]
 while not stopping:
     for message in sqs.receive_message(QueueUrl=url, WaitTimeSeconds=5).get("Messages", []):
         job, receipt = json.loads(message["Body"])["id"], {"QueueUrl": url, "ReceiptHandle": message["ReceiptHandle"]}
+        if bug == "drops" and stopping:
+            break
         if bug == "deletes-first":
             sqs.delete_message(**receipt)
         time.sleep(0.3)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from spotdrill.checks.problem import Cause, Problem, Record
 from spotdrill.checks.result import Requeue
-from spotdrill.checks.shutdown_causes import RACE_SECONDS, why_killed, why_left_behind, works_on
+from spotdrill.checks.shutdown_causes import RACE_SECONDS, went_unheard, why_killed, why_left_behind, works_on
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
 
@@ -39,7 +39,7 @@ def left_behind(record: Record) -> Iterator[Problem]:
                 continue
             jobs, hidden = lease.message.jobs, lease.until - task.ended.t
             name = ", ".join(job.id for job in jobs) or "a message"
-            if lease.delivered_at is None and lease.until > task.noticed_at:
+            if went_unheard(lease) and lease.until > task.noticed_at:
                 length = format_duration(lease.until - lease.received.t)
                 what = f"{task.name} left a poll open, which hid {name} for {length}"
                 yield Problem("abandoned-poll", why_left_behind(lease), what, jobs, task)

@@ -48,6 +48,16 @@ def works_on(task: Task) -> Cause:
     )
 
 
+def went_unheard(lease: Lease) -> bool:
+    """Its task had hung up or stopped listening. Some clients reset every connection, so that alone is no proof."""
+    if lease.delivered_at is None:
+        return True
+    task = lease.task
+    if not (lease.unread and task.noticed_at is not None and lease.unread.t > task.noticed_at):
+        return False
+    return not any(it.acts or any(_done_by(task, it)) for it in task.leases if it.reply is lease.reply)
+
+
 def why_left_behind(lease: Lease) -> Cause:
     task = lease.task
     assert task.ended
@@ -63,7 +73,7 @@ def why_left_behind(lease: Lease) -> Cause:
     held = ", ".join(job.id for job in lease.message.jobs) or "a message"
     if cause := _process_fault(task, held):
         return cause
-    if lease.delivered_at is None:
+    if lease.delivered_at is None or went_unheard(lease):
         return Cause(
             "abandoned-poll",
             "the worker exited or aborted with a long poll open. SQS keeps the poll, and hid the next message for it",

@@ -54,7 +54,7 @@ class Timelines:
         for message in job.messages:
             yield from (message.enqueued, message.dead_lettered, message.gone)
             for lease in message.leases:
-                yield from (lease.received, lease.reply, lease.reappeared, *lease.acts)
+                yield from (lease.received, lease.reply, lease.unread, lease.reappeared, *lease.acts)
                 yield from (it for it in lease.task.failed_writes if {job.id, *job.units}.intersection(it.ids))
 
 
@@ -91,6 +91,8 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
             return f"SQS hides {name(event.message)} for {hidden}, for {event.task} (receive {event.count})"
         case events.Replied(outcome="abandoned"):
             return f"nobody reads the reply: {event.task} has hung up"
+        case events.Unread():
+            return f"nobody reads the reply: {event.task} closes its socket with the reply still in it"
         case events.Replied(outcome="lost"):
             return f"the reply to {event.task} is lost"
         case events.Evidence():

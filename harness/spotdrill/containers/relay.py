@@ -10,13 +10,14 @@ import asyncio
 import contextlib
 import itertools
 import json
+import socket
 import struct
 import sys
 from collections.abc import Coroutine
 from typing import Any
 
 _HEADER = struct.Struct("!BII")  # kind, stream, length
-_LISTEN, _UNLISTEN, _KNOCK, _ANSWER, _OPEN, _DATA, _CLOSE = range(7)
+_LISTEN, _UNLISTEN, _KNOCK, _ANSWER, _OPEN, _DATA, _CLOSE, _RESET = range(8)
 _CHUNK = 1 << 16
 _ENDED = b"the relay has ended"
 
@@ -30,6 +31,7 @@ class Relay:
         self._near = near
         self._numbers = itertools.count(0 if near else 1, 2)
         self._inboxes: dict[int, asyncio.Queue[bytes]] = {}
+        self._reset: set[int] = set()
         self._servers: dict[int, asyncio.Server] = {}
         self._answers: dict[int, asyncio.Future[bytes]] = {}
         self._exposed: dict[int, int] = {}
@@ -78,6 +80,8 @@ class Relay:
         if kind in (_DATA, _CLOSE):
             if stream in self._inboxes:
                 self._inboxes[stream].put_nowait(payload)
+        elif kind == _RESET and stream in self._inboxes:
+            self._reset.add(stream)
         elif kind == _OPEN:
             self._inboxes[stream] = asyncio.Queue()
             self._start(self._dial(stream, int(payload)))
@@ -134,11 +138,17 @@ class Relay:
             await self._carry(stream, reader, writer)
 
     async def _carry(self, stream: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """A hang-up on either side closes the other at once: that is how the gateway sees an abandoned poll."""
+        """A hang-up on either side closes the other at once: that is how the gateway sees an abandoned poll.
+
+        A task's reset is passed on as a reset, by which the gateway knows a reply that was never read.
+        """
 
         async def deliver() -> None:
             while (data := await inbox.get()) and not writer.is_closing():
                 writer.write(data)
+            if stream in self._reset and not writer.is_closing():
+                writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self._reset.discard(stream)
             writer.close()
 
         inbox = self._inboxes[stream]
@@ -147,6 +157,8 @@ class Relay:
             while data := await reader.read(_CHUNK):
                 self._send(_DATA, stream, data)
                 await self._writer.drain()
+        if isinstance(reader.exception(), ConnectionResetError) and not self._near:
+            self._send(_RESET, stream)
         self._send(_CLOSE, stream)
         self._inboxes.pop(stream).put_nowait(b"")
 

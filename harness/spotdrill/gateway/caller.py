@@ -41,6 +41,7 @@ class Call:
     fails_an_entry: bool = False
     expects_another: bool = True
     on_replied: Callable[[bool], None] | None = None  # told whether the reply was written
+    on_unread: Callable[[], None] | None = None  # the client closed its socket with the reply still in it
 
     @property
     def is_abandoned(self) -> bool:

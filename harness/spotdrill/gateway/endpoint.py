@@ -19,14 +19,28 @@ _QUIET = logging.Logger("spotdrill.gateway", logging.CRITICAL)
 Answer = Callable[[Call, web.BaseRequest, bytes], Awaitable[web.Response]]
 
 
+class _Server(web.Server):
+    """A socket that is closed with bytes unread sends a reset, which shows that the last reply went unheard."""
+
+    def __init__(self, handle: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
+        super().__init__(
+            handle, access_log=None, logger=_QUIET, auto_decompress=False, keepalive_timeout=_KEEP_ALIVE_SECONDS
+        )
+        self.last_calls: dict[web.RequestHandler, Call] = {}
+
+    def connection_lost(self, handler: web.RequestHandler, exc: BaseException | None = None) -> None:
+        call = self.last_calls.pop(handler, None)
+        if call and call.on_unread and isinstance(exc, ConnectionResetError):
+            call.on_unread()
+        super().connection_lost(handler, exc)
+
+
 class Endpoint:
     def __init__(self, caller: Caller, answer: Answer, on_change: Callable[[], None]) -> None:
         self.caller = caller
         self._answer = answer
         self._on_change = on_change
-        self._http = web.Server(
-            self._handle, access_log=None, logger=_QUIET, auto_decompress=False, keepalive_timeout=_KEEP_ALIVE_SECONDS
-        )
+        self._http = _Server(self._handle)
         self._listener: asyncio.Server | None = None
 
     async def open(self, host: str, port: int) -> None:
@@ -42,6 +56,7 @@ class Endpoint:
             connection.force_close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        self._http.last_calls.pop(request.protocol, None)
         if "Origin" in request.headers or "Sec-Fetch-Site" in request.headers:
             return web.Response(status=403, text="spotdrill does not answer web pages.\n")
         if request.headers.get("Expect", "").lower() == "100-continue":
@@ -60,6 +75,7 @@ class Endpoint:
                 await response.prepare(request)
                 await response.write_eof()
                 written = True
+                self._http.last_calls[request.protocol] = call
             return response
         finally:
             self.caller.open_calls -= 1

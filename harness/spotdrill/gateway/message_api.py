@@ -102,10 +102,12 @@ class MessageApi:
         return await answered if seconds else []
 
     def _record_reply(self, call: Call, leases: list[Lease], written: bool) -> None:
-        outcome = partial(
-            events.Replied, self._context.clock.now(), call.caller.name, tuple(it.number for it in leases)
-        )
-        self._context.record(outcome("delivered" if written else "lost" if call.loses_reply else "abandoned"))
+        record, now = self._context.record, self._context.clock.now
+        name, numbers = call.caller.name, tuple(it.number for it in leases)
+        outcome = partial(events.Replied, now(), name, numbers)
+        record(outcome("delivered" if written else "lost" if call.loses_reply else "abandoned"))
+        if written:
+            call.on_unread = lambda: record(events.Unread(now(), name, numbers))
 
     async def _send(self, call: Call, queue: Queue, entries: list[Json]) -> list[Outcome]:
         drafts = _each(entries, lambda entry: parse_draft(entry, queue.settings))

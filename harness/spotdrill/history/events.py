@@ -99,6 +99,13 @@ class Replied(Event, frozen=True):
     outcome: Literal["delivered", "abandoned", "lost"]
 
 
+class Unread(Event, frozen=True):
+    """A delivered reply was still in the task's socket when the task closed it."""
+
+    task: str
+    leases: tuple[int, ...]
+
+
 class Deleted(Event, frozen=True):
     """`stale`: accepted, to no effect. `dropped`: a fault stopped it before it applied."""
 

@@ -59,6 +59,7 @@ class Lease:
     task: "Task"
     until: float  # when it ended, or will if nothing more is done
     reply: events.Replied | None = None
+    unread: events.Unread | None = None
     acts: tuple[events.Deleted | events.VisibilityChanged, ...] = ()
     released: events.VisibilityChanged | None = None
     deleted: events.Deleted | None = None
@@ -137,6 +138,9 @@ class Ledger:
                 lease = self.leases[event.lease]
                 lease.until, lease.reappeared = event.t, event
                 lease.task.holding.discard(lease)
+            case events.Unread():
+                for number in event.leases:
+                    self.leases[number].unread = event
             case events.DeadLettered():
                 self.messages[event.message].dead_lettered = event
             case events.Discarded():

@@ -170,7 +170,7 @@ class Lanes:
             happened += (message.enqueued, message.dead_lettered)
             happened.append(message.gone if isinstance(message.gone, events.Discarded) else None)
             for lease in message.leases:
-                happened += (lease.received, lease.reply, *lease.acts, lease.reappeared)
+                happened += (lease.received, lease.reply, lease.unread, *lease.acts, lease.reappeared)
         happened += _of_batch(job) if job.sent.items else job.evidence
         items = f"{len(job.units) - len(job.missing)} of {len(job.units)} items done" if job.sent.items else ""
         kind = "" if job.sent.kind == "healthy" else job.sent.kind
