@@ -107,6 +107,28 @@ def test_instant_job_is_still_caught_at_work(spotdrill):
     assert outcome.scenario("kill-working")["requeues"][0]["next_task"] == "worker-2"
 
 
+def test_signal_that_a_stalled_harness_sends_in_a_jobs_last_moment_is_sent_again(spotdrill):
+    code = """
+    def act(message):
+        if not os.path.exists("stalled") and not stopping:
+            open("stalled", "w").close()
+            harness = int(open("harness").read())
+            os.kill(harness, signal.SIGSTOP)
+            time.sleep(0.5)
+            os.kill(harness, signal.SIGCONT)
+            while not stopping:
+                pass
+            return handle(message, 0)
+        signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+        os._exit(0) if stopping else handle(message, 1)
+    serve(act)
+    """
+    write_testbed(spotdrill, code)
+    process = spotdrill.start("run", "interrupt-working", env={"SPOTDRILL_NO_NAMESPACES": "1"})
+    spotdrill.write("harness", str(process.pid))
+    assert spotdrill.finish(process).findings("fail") == {("stranded", "exit-before-drain")}
+
+
 def test_frozen_task_loses_its_lease_and_is_not_blamed(spotdrill):
     write_testbed(spotdrill, jobs={"count": 1}, service={"desired_count": 2})
     outcome = run_steps(spotdrill, {"at": "received", "do": {"freeze": {"for": "5m"}}})
@@ -133,8 +155,8 @@ def test_metadata_flips_before_the_signal(spotdrill):
 def test_no_spot_task_starts_in_a_drought(spotdrill):
     write_testbed(spotdrill)
     outcome = spotdrill("run", "drought")
-    first, second, *_ = (it["t"] for it in outcome.events("drought", "task-started"))
-    assert (outcome.status, first < 60, second > 900) == (0, True, True)
+    first, *later = (it["t"] for it in outcome.events("drought", "task-started"))
+    assert (outcome.status, first < 60, min(later) > 900) == (0, True, True)
 
 
 def test_drought_that_never_ends_proves_nothing(spotdrill):

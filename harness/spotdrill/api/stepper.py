@@ -17,8 +17,6 @@ from spotdrill.gateway.caller import Call
 from spotdrill.spec.faults import Action
 from spotdrill.spec.scenario import Point, Step
 
-_START_OF_WORK_SECONDS = 0.1
-
 
 class _GatedPoints(Points):
     def __init__(self, drill: Drill, stepper: "Stepper") -> None:
@@ -120,14 +118,8 @@ class Stepper(Script):
         trap = Trap("working", step.service, step.nth)
         while True:
             hold = await self._catch_by(trap, deadline)
-            task = self._frozen = hold.task
-            if not trap.freezes:
-                await task.settle(_START_OF_WORK_SECONDS)
-                await task.running.freeze()
-            if self._drill.done_check:
-                await self._drill.done_check.refresh()
-            task.running.read_output()
-            if not (task.ended.is_set() or all(job.is_done for job in self._drill.points.jobs_of(hold))):
+            self._frozen = hold.task
+            if await self._is_at_work(hold, is_frozen=trap.freezes, to_freeze=True):
                 return hold
             trap = Trap("working", step.service, 1, freezes=True)
 

@@ -1,7 +1,7 @@
 """Plays a scenario's steps."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from spotdrill.driver.background import first_of
 from spotdrill.driver.faults import Missed
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 _REACTION_SECONDS = 0.05  # before looking whether the task has gone quiet
 _LONGEST_REACTION = 2.0
 _START_OF_WORK_SECONDS = 0.1
+_LATE_SECONDS = 0.2
 _ATTEMPTS = 3
+
+Aim = Literal["landed", "job too short", "harness late"]
 
 
 class Script:
@@ -107,31 +110,49 @@ class Script:
 
     async def _play_at_work(self, step: Step) -> None:
         """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
-        points = self._drill.points
-        for attempt in range(_ATTEMPTS):
-            trap = Trap("working", step.service, 1 if attempt else step.nth, step.when, freezes=attempt > 0)
-            hold = await self._catch(trap)
-            task, jobs = hold.task, points.jobs_of(hold)
-            if not trap.freezes:
-                await first_of(task.settle(_START_OF_WORK_SECONDS), hold.about_to_write.wait())
-            if check := self._drill.done_check:
-                await task.running.freeze()
-                await check.refresh()
-            task.running.read_output()
-            if task.ended.is_set() or all(job.is_done for job in jobs):
-                points.release(hold)
-                landed = False
-            else:
-                aimed_at = self._drill.clock.now()
-                await self._fire(step, hold)
-                strikes = (it.t for it in (task.entry.signalled, task.entry.ended) if it and it.t >= aimed_at)
-                struck_at = min(strikes, default=aimed_at)
-                landed = any(job.done_at is None or job.done_at > struck_at for job in jobs)
-            if (trap.freezes or check) and not task.is_frozen:
-                await task.running.thaw()
-            if landed:
+        freezes = False
+        for attempt in range(1, _ATTEMPTS + 1):
+            hold = await self._catch(Trap("working", step.service, step.nth if attempt == 1 else 1, step.when, freezes))
+            aim = await self._aim(step, hold, freezes)
+            if aim == "landed":
                 return
+            freezes = aim == "job too short" or attempt == _ATTEMPTS - 1
         raise Missed("each job was over before the fault could land")
+
+    async def _aim(self, step: Step, hold: Hold, freezes: bool) -> Aim:
+        drill, task, jobs = self._drill, hold.task, self._drill.points.jobs_of(hold)
+        has_fired = await self._is_at_work(hold, is_frozen=freezes, to_freeze=drill.done_check is not None)
+        struck_at = drill.clock.now()
+        if has_fired:
+            await self._fire(step, hold)
+            strikes = (it.t for it in (task.entry.signalled, task.entry.ended) if it and it.t >= struck_at)
+            struck_at = min(strikes, default=struck_at)
+        else:
+            drill.points.release(hold)
+        was_stopped = freezes or drill.done_check is not None
+        if was_stopped and not task.is_frozen:
+            await task.running.thaw()
+        is_late = not (was_stopped or hold.about_to_write.is_set()) and struck_at - hold.began_at > _LATE_SECONDS
+        # A starved harness may strike in a job's last moment, and the job then ends before any mistake can show.
+        # Only the last step can wait to see that: a later one must be watching by now.
+        if is_late and has_fired and task.is_stopping and self.number == len(self.steps) - 1:
+            await self._reaction_over()
+            struck_at += _REACTION_SECONDS
+        if has_fired and any(job.done_at is None or job.done_at > struck_at for job in jobs):
+            return "landed"
+        return "harness late" if is_late else "job too short"
+
+    async def _is_at_work(self, hold: Hold, is_frozen: bool, to_freeze: bool) -> bool:
+        """Lets the work begin, and then looks whether it is already over."""
+        task = hold.task
+        if not is_frozen:
+            await first_of(task.settle(_START_OF_WORK_SECONDS), hold.about_to_write.wait())
+            if to_freeze:
+                await task.running.freeze()
+        if self._drill.done_check:
+            await self._drill.done_check.refresh()
+        task.running.read_output()
+        return not (task.ended.is_set() or all(job.is_done for job in self._drill.points.jobs_of(hold)))
 
     async def _fire(self, step: Step, hold: Hold | None) -> None:
         try:

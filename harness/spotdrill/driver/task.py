@@ -102,8 +102,8 @@ class LiveTask:
         self._drill.record(events.Frozen(self._drill.clock.now(), self.name, seconds))
         self._drill.clock.call_later(seconds, lambda: self._drill.background.spawn(self._thaw(), holds_clock=True))
 
-    async def settle(self, limit: float) -> None:
-        await first_of(self.running.settle(limit), self.ended.wait())
+    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
+        await first_of(self.running.settle(limit, cpu_limit), self.ended.wait())
 
     def saw_metadata(self, shows_status: bool) -> None:
         self.reads_metadata = True

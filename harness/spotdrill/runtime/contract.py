@@ -67,8 +67,11 @@ class Running(Protocol):
 
     async def thaw(self) -> None: ...
 
-    async def settle(self, limit: float) -> None:
-        """Wait until no process wants the CPU, or for `limit` seconds, then pass on the output so far."""
+    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
+        """Wait until no process wants the CPU, then pass on the output so far.
+
+        It gives up after `limit` seconds, or once the processes have had `cpu_limit` seconds of the CPU.
+        """
 
     def read_output(self) -> None:
         """Pass on whatever output can be had without waiting."""

@@ -156,9 +156,9 @@ class RunningProcess:
     async def thaw(self) -> None:
         self._signal_all(signal.SIGCONT)
 
-    async def settle(self, limit: float) -> None:
+    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         if not self.exited.done():
-            await procfs.settle(self._tree.pid, limit)
+            await procfs.settle(self._tree.pid, limit, cpu_limit)
             self.read_output()
 
     def read_output(self) -> None:

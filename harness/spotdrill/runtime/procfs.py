@@ -55,18 +55,31 @@ def handles(pid: int, signal_number: int) -> bool | None:
 
 def is_busy(root: int) -> bool:
     """Whether any thread wants the CPU, whether or not a loaded machine is giving it any."""
-    states = (_read(f"{thread}/stat").rpartition(") ")[2][:1] for pid, _ in pids(root) for thread in _threads(pid))
-    return any(state in ("R", "D") for state in states)
+    return any(_stat(thread)[:1] in (["R"], ["D"]) for pid, _ in pids(root) for thread in _threads(pid))
 
 
-async def settle(root: int, limit: float) -> None:
+def cpu_seconds(root: int) -> float:
+    """User and system time, with that of children that have ended."""
+    ticks = (int(count) for pid, _ in pids(root) for count in _stat(f"/proc/{pid}")[11:15])
+    return sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+async def settle(root: int, limit: float, cpu_limit: float | None = None) -> None:
     if not os.path.isdir("/proc/self/task"):
         await asyncio.sleep(min(limit, _BLIND_WAIT_SECONDS))
         return
     deadline, quiet = time.monotonic() + limit, 0
+    cpu_deadline = cpu_limit and cpu_seconds(root) + cpu_limit
     while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
         await asyncio.sleep(_SAMPLE_SECONDS)
         quiet = 0 if is_busy(root) else quiet + 1
+        if cpu_deadline and cpu_seconds(root) > cpu_deadline:
+            return
+
+
+def _stat(folder: str) -> list[str]:
+    """The fields after the name, which may hold anything."""
+    return _read(f"{folder}/stat").rpartition(") ")[2].split()
 
 
 def _threads(pid: int) -> list[str]:

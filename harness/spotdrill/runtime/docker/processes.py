@@ -15,6 +15,7 @@ from spotdrill.runtime.docker.container import TaskContainer
 # `ps` cannot tell a process that ignores a signal from one inside sigwait, which these never use.
 _SHELLS = {"sh", "ash", "dash", "bash"}
 _QUIET_SAMPLES = 2
+_SAMPLE_SECONDS = 0.05
 
 
 async def process_tree(container: TaskContainer, gateway_port: int) -> tuple[Process, ...]:
@@ -28,26 +29,29 @@ async def process_tree(container: TaskContainer, gateway_port: int) -> tuple[Pro
     return (Process("init", 0, True), *tree[1:]) if container.has_init and tree else tree
 
 
-async def settle(container: TaskContainer, limit: float) -> None:
+async def settle(container: TaskContainer, limit: float, cpu_limit: float | None) -> None:
     deadline = time.monotonic() + limit
     if is_visible(container):
-        await procfs.settle(container.pid, limit)
+        await procfs.settle(container.pid, limit, cpu_limit)
         is_alive = is_visible(container)
     else:
-        is_alive = await _settle_listed(container, deadline)
+        is_alive = await _settle_listed(container, deadline, cpu_limit)
     if not is_alive:  # the engine reports an exit a good while after the process has gone
         await asyncio.wait([container.exited], timeout=deadline - time.monotonic())
 
 
-async def _settle_listed(container: TaskContainer, deadline: float) -> bool:
-    """Returns whether it still has processes."""
-    quiet = 0
+async def _settle_listed(container: TaskContainer, deadline: float, cpu_limit: float | None) -> bool:
+    """Returns whether it still has processes. `ps` counts CPU time in whole seconds, so a busy sample stands for it."""
+    quiet, busy_seconds = 0, 0.0
     while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(_SAMPLE_SECONDS)
         rows = await container.top("pid,stat")
         if rows == []:
             return False
         quiet = 0 if any(state[0] in "RD" for _, state in rows or ()) else quiet + 1
+        busy_seconds += 0 if quiet else _SAMPLE_SECONDS
+        if cpu_limit and busy_seconds > cpu_limit:
+            break
     return True
 
 

@@ -80,8 +80,8 @@ class DockerTask:
             await asyncio.gather(*self._first_signals)  # so that a pending signal comes before any more work
             await asyncio.gather(*(it.unpause() for it in self._running.values()))
 
-    async def settle(self, limit: float) -> None:
-        await asyncio.gather(*(processes.settle(it, limit) for it in self._running.values()))
+    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
+        await asyncio.gather(*(processes.settle(it, limit, cpu_limit) for it in self._running.values()))
         await asyncio.sleep(_OUTPUT_SECONDS)
 
     def read_output(self) -> None:
