@@ -97,6 +97,26 @@ def test_lines_that_threads_tear_are_still_read(pattern):
     assert done_in(f"{b}\nstored {a}\n{b}\n", pattern) == [a]
 
 
+@pytest.mark.parametrize("pattern", ["^stored ", "^stored result for job-"])
+def test_torn_lines_of_several_words_are_still_read(pattern):
+    a, b = "job-0000000a", "job-0000000b"
+    for text in interleavings(["stored result for", " ", a, "\n"], ["stored result for", " ", b, "\n"]):
+        assert done_in(text, pattern) == [a, b], text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stored nothing\n job-0000000b\n",
+        "stored job-0000000a\nnot stored job-0000000b\n",
+        "stored job-0000000a, not stored twice\nnot stored job-0000000b\n",
+        "storedstored job-0000000a\nclaimed job-0000000b\n",
+    ],
+)
+def test_whole_lines_are_not_taken_for_torn_ones(text):
+    assert "job-0000000b" not in done_in(text, "^stored ")
+
+
 @pytest.mark.parametrize("spinner", "\\|/-\u280b")
 def test_a_wrappers_spinner_does_not_hide_evidence(spinner):
     assert done_in(f"{spinner}stored job-0000000a", "^stored ") == ["job-0000000a"]
@@ -106,6 +126,20 @@ def test_output_that_a_parent_relays_is_read_before_a_kill(spotdrill):
     command = ["sh", "-c", '"$0" worker.py | cat | cat', "${python}"]
     write_testbed(spotdrill, worker={"command": command})
     assert spotdrill("run", "kill-deleted").status == 0
+
+
+def test_kill_does_not_wait_for_a_job_that_keeps_the_cpu_busy(spotdrill):
+    code = """
+    def act(message):
+        threading.Thread(target=delete, args=[message]).start()
+        until = time.process_time() + 0.8
+        while time.process_time() < until:
+            pass
+        print("stored", job(message))
+    serve(act)
+    """
+    write_testbed(spotdrill, code)
+    assert spotdrill("run", "kill-deleted").findings() == {("lost", "delete-before-work")}
 
 
 def test_evidence_at_the_start_of_a_job_is_called_a_claim(spotdrill):

@@ -8,36 +8,50 @@ from spotdrill.history.ids import ID, ids_in
 _GLUED = re.compile(rf"({ID.pattern})(?=[A-Za-z])")
 # A wrapper such as npm draws one on a terminal, and the worker's next line begins after it.
 _SPINNER = re.compile(r"^[\\|/\u2800-\u28ff-](?=\S)")
-_WORD = re.compile(r"\^?([A-Za-z]+)")
+_OPENING = re.compile(r"\^?([A-Za-z]+(?: (?!job-|item-)[A-Za-z]+)*)")
+_WORDS = re.compile(r"[A-Za-z]+")
 
 
 class LogEvidence:
     """Threads that print at once tear each other's lines, as in `storedstored job-1` and then ` job-2`.
 
-    Read as they stand, those would hide a finished job, or pass off a neighbour's claim as one.
+    Read as they stand, those would hide a finished job, or pass off a neighbour's claim as one. So ids are paired with
+    the times that the pattern's first word was printed, and never outnumber them.
     """
 
     def __init__(self, pattern: str | None) -> None:
         self._pattern = re.compile(pattern) if pattern else None
-        word = _WORD.match(pattern or "")
-        self._word = word[1] if word else None
+        opening = _OPENING.match(pattern or "")
+        self._opening = opening[1] if opening else ""
+        self._word = self._opening.partition(" ")[0]
         self._unpaired = 0  # how often that word has come without its id
+        self._torn_words: set[str] = set()  # those of the line that was torn, of which its rest is made
 
     def read(self, line: str) -> Iterator[tuple[str, bool]]:
         """Each id in the line, and whether it is evidence there."""
         if (bare := _SPINNER.sub("", line)) != line and not self._matches(line):
             line = bare
-        for piece in _GLUED.sub("\\1\n", line).split("\n"):
+        for number, piece in enumerate(_GLUED.sub("\\1\n", line).split("\n")):
             ids = ids_in(piece)
-            if self._pattern and self._word and not ID.sub("", piece).replace(self._word, "").strip():
+            if self._may_be_torn(piece, follows_an_id=number > 0):
                 self._unpaired += piece.count(self._word)
                 if self._unpaired >= len(ids):
                     self._unpaired -= len(ids)
-                    yield from ((id, self._matches(piece) or self._matches(f"{self._word} {id}")) for id in ids)
+                    yield from ((id, self._matches(piece) or self._matches(f"{self._opening} {id}")) for id in ids)
                     continue
             self._unpaired = 0
             is_evidence = bool(ids) and self._matches(piece)
             yield from ((id, is_evidence) for id in ids)
+
+    def _may_be_torn(self, piece: str, follows_an_id: bool) -> bool:
+        if not self._word:
+            return False
+        before, *prints = (_WORDS.findall(it) for it in ID.sub(" ", piece).split(self._word))
+        if not self._unpaired:
+            # Prints of one kind that ran into each other: each is the same as the last, as far as it got.
+            is_run_on = len(prints) + follows_an_id > 1 and all(it == prints[-1][: len(it)] for it in prints)
+            self._torn_words = set(prints[-1]) if is_run_on and not before else set()
+        return all(self._torn_words.issuperset(words) for words in (before, *prints))
 
     def _matches(self, text: str) -> bool:
         return self._pattern is not None and self._pattern.search(text) is not None
