@@ -61,7 +61,9 @@ def counts(run, scenario):
     ],
 )
 def test_the_published_fleet_fails_where_the_corrected_one_passes(published, corrected, scenario, kind):
-    assert {it["kind"] for it in published.scenario(scenario)["findings"] if it["severity"] == "fail"} == {kind}
+    kinds = {it["kind"] for it in published.scenario(scenario)["findings"] if it["severity"] == "fail"}
+    # The first fault shows too wherever an idle task is stopped less than a poll's wait before the next cycle.
+    assert kind in kinds <= {kind, "abandoned-poll"}
     assert corrected.verdicts[scenario] == "pass"
 
 
