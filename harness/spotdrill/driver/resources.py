@@ -8,25 +8,38 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from spotdrill.aws import Account
-from spotdrill.backend.contract import Backend
+from spotdrill.aws import Account, Json
 from spotdrill.errors import TestbedError
+from spotdrill.gateway.upstream import Upstream
 from spotdrill.spec.resources import Keys, KeyType, Resources, Table
 from spotdrill.spec.testbed import Testbed
 
 _CLIENTS = threading.Lock()  # a boto3 session is not safe to share between threads
+_BUCKET_LOCATION = "<CreateBucketConfiguration><LocationConstraint>{}</LocationConstraint></CreateBucketConfiguration>"
 
 
-async def create_resources(testbed: Testbed, account: Account, backend: Backend, expand: Callable[[str], str]) -> None:
+async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callable[[str], str]) -> None:
+    """Empty buckets and tables are all that most testbeds need, and they do not need boto3's 25 MB and start-up."""
     stated = testbed.resources
     users = [it for it in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if it]
-    named = {
-        "buckets": (*stated.buckets, *(it.s3 for it in users), *(path.split("/")[0] for path in stated.objects)),
-        "topics": (*stated.topics, *(it.sns for it in users)),
-    }
-    wanted = stated.model_copy(update={key: tuple(dict.fromkeys(filter(None, it))) for key, it in named.items()})
-    if any(value for _, value in wanted):
-        await asyncio.to_thread(_create, wanted, account, await backend.url(), expand)
+    buckets = (*stated.buckets, *(it.s3 for it in users), *(path.split("/")[0] for path in stated.objects))
+    for name in dict.fromkeys(filter(None, buckets)):
+        await _create_bucket(upstream, name)
+    for name, table in stated.tables.items():
+        await upstream.call("dynamodb", "CreateTable", _table_definition(name, table))
+    topics = tuple(dict.fromkeys(filter(None, (*stated.topics, *(it.sns for it in users)))))
+    has_items = any(table.items for table in stated.tables.values())
+    if topics or has_items or stated.objects or stated.parameters or stated.secrets:
+        wanted = stated.model_copy(update={"topics": topics})
+        await asyncio.to_thread(_create_the_rest, wanted, upstream.account, await upstream.url(), expand)
+
+
+async def _create_bucket(upstream: Upstream, name: str) -> None:
+    account = upstream.account
+    body = "" if account.region == "us-east-1" else _BUCKET_LOCATION.format(account.region)
+    reply = await upstream.forward("s3", "PUT", account.bucket(name), {}, body.encode())
+    if reply.status != 200:
+        raise TestbedError(f"The backend could not create the bucket {name}: {reply.body[:300]!r}")
 
 
 @cache
@@ -59,18 +72,15 @@ def backend_client(service: str, account: Account, url: str) -> Any:
         )
 
 
-def _create(wanted: Resources, account: Account, url: str, expand: Callable[[str], str]) -> None:
+def _create_the_rest(wanted: Resources, account: Account, url: str, expand: Callable[[str], str]) -> None:
+    from boto3.dynamodb.types import TypeSerializer
     from botocore.exceptions import BotoCoreError, ClientError
 
     client = cache(lambda service: backend_client(service, account, url))
-    place = (
-        {} if account.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": account.region}}
-    )
     try:
         for name, table in wanted.tables.items():
-            _create_table(client("dynamodb"), name, table)
-        for name in wanted.buckets:
-            client("s3").create_bucket(Bucket=account.bucket(name), **place)
+            for item in json.loads(json.dumps(table.items), parse_float=Decimal):  # the serializer refuses floats
+                client("dynamodb").put_item(TableName=name, Item=TypeSerializer().serialize(item)["M"])
         for path, content in wanted.objects.items():
             bucket, key = path.split("/", 1)
             client("s3").put_object(Bucket=account.bucket(bucket), Key=key, Body=expand(content).encode())
@@ -85,23 +95,19 @@ def _create(wanted: Resources, account: Account, url: str, expand: Callable[[str
         raise TestbedError(f"The backend could not create what `resources` or `done.writes` names: {error}") from None
 
 
-def _create_table(dynamodb: Any, name: str, table: Table) -> None:
-    from boto3.dynamodb.types import TypeSerializer
-
+def _table_definition(name: str, table: Table) -> Json:
     types = {key: kind for keys in (table, *table.indexes.values()) for key, kind, _ in _keys(keys)}
     indexes = [
         {"IndexName": index, "KeySchema": _key_schema(keys), "Projection": {"ProjectionType": "ALL"}}
         for index, keys in table.indexes.items()
     ]
-    dynamodb.create_table(
-        TableName=name,
-        BillingMode="PAY_PER_REQUEST",
-        KeySchema=_key_schema(table),
-        AttributeDefinitions=[{"AttributeName": key, "AttributeType": kind} for key, kind in types.items()],
+    return {
+        "TableName": name,
+        "BillingMode": "PAY_PER_REQUEST",
+        "KeySchema": _key_schema(table),
+        "AttributeDefinitions": [{"AttributeName": key, "AttributeType": kind} for key, kind in types.items()],
         **({"GlobalSecondaryIndexes": indexes} if indexes else {}),
-    )
-    for item in json.loads(json.dumps(table.items), parse_float=Decimal):  # the serializer refuses floats
-        dynamodb.put_item(TableName=name, Item=TypeSerializer().serialize(item)["M"])
+    }
 
 
 def _keys(keys: Keys) -> list[tuple[str, KeyType, str]]:

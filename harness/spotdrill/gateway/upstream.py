@@ -24,7 +24,7 @@ class Reply:
 
 class Upstream:
     def __init__(self, url: Callable[[], Awaitable[str]], account: Account) -> None:
-        self._url = url
+        self.url = url
         self.account = account
         self._session = aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False)
 
@@ -36,7 +36,7 @@ class Upstream:
         scope = f"{self.account.id}/20200101/{self.account.region}/{service}/aws4_request"
         sent = {name: value for name, value in headers.items() if name.lower() not in _HOP_HEADERS}
         sent["Authorization"] = f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"
-        base = await self._url()
+        base = await self.url()
         try:
             async with self._session.request(
                 method,

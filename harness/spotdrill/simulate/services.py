@@ -59,6 +59,6 @@ async def attach_automation(simulation: "Simulation", seed: int, cleanup: AsyncE
     attached = await attach_to(simulation, caller, seed, cleanup)
     if testbed.automation.functions:
         await create_resources(
-            bare, account, backend, Environment(testbed, account, Address("127.0.0.1", caller.port)).expand
+            bare, simulation.gateway.upstream, Environment(testbed, account, Address("127.0.0.1", caller.port)).expand
         )
     return attached
