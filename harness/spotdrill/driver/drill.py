@@ -31,6 +31,7 @@ from spotdrill.driver.script import Script
 from spotdrill.driver.secrecy import Secrecy, without_secrets
 from spotdrill.driver.stage import Stage
 from spotdrill.driver.tasks import Tasks
+from spotdrill.driver.turns import NEW_SCENARIO
 from spotdrill.driver.workload import Workload
 from spotdrill.ecs.cluster import Cluster
 from spotdrill.errors import SpecError, TestbedError
@@ -139,7 +140,9 @@ class Drill:
         files = {"testbed": self.testbed, "scenario": self.plan.scenario}
         saved = {name: without_secrets(it.model_dump(mode="json", exclude_unset=True)) for name, it in files.items()}
         for name, data in saved.items():
-            (self.folder / f"{name}.yaml").write_text(yaml.safe_dump(data, sort_keys=False), encoding="utf-8")
+            (self.folder / f"{name}.yaml").write_text(
+                yaml.dump(data, Dumper=yaml.CSafeDumper, sort_keys=False), encoding="utf-8"
+            )
         self.record(
             events.Began(
                 0,
@@ -163,12 +166,15 @@ class Drill:
 
     async def _play(self, cleanup: AsyncExitStack) -> None:
         await self._set_up(cleanup)
-        self.clock.restart(self._start_time())
-        self.monitoring = fleet.attach(self)
-        self.automation = await automation.attach(self, cleanup)
-        self.cluster.start()
-        self.background.spawn(self.script.play())
-        self.is_up.set()
+        # The clock starts only once a core is free, so that the wait for other scenarios is no part of this one.
+        async with self.stage.turns.take(NEW_SCENARIO):
+            self.clock.restart(self._start_time())
+            self.monitoring = fleet.attach(self)
+            self.automation = await automation.attach(self, cleanup)
+            self.cluster.start()
+            self.background.spawn(self.script.play())
+            self.is_up.set()
+            await asyncio.sleep(0)  # its first tasks get in line, and so inherit this turn
         await self.clock.run(self._is_over, lambda: self.may_jump and self.idleness.all_idle())
         if self._reason:
             self.faults.record_unspent()
@@ -185,7 +191,7 @@ class Drill:
         self.background.spawn(self.gateway.mirror.run())
         self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan))
         self.outside = await self.open_endpoint(Caller("outside"))
-        await create_resources(self.testbed, self.account, backend, self.outside.expand)
+        await create_resources(self.testbed, self.gateway.upstream, self.outside.expand)
         await self.workload.prepare(self.script.sends)
         if self.done_check:
             self.background.spawn(self.done_check.poll())

@@ -1,6 +1,5 @@
 """What the scenarios of a run share: a runtime, a backend, and the cores."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
 from spotdrill.driver.options import Options
+from spotdrill.driver.turns import Turns
 from spotdrill.errors import SpecError
 from spotdrill.runtime.contract import Host, Runtime
 from spotdrill.runtime.process import ProcessRuntime
@@ -24,8 +24,7 @@ def cores() -> int:
 class Stage:
     runtime: Runtime
     backend: Backend
-    # Workers that start together starve each other, and those already at work.
-    starts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(cores()))
+    turns: Turns = field(default_factory=lambda: Turns(cores()))
 
 
 class _AfterBackend:

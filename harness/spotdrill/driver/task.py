@@ -9,6 +9,7 @@ from spotdrill.clock import Timer
 from spotdrill.driver.background import first_of
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.output import TaskLog
+from spotdrill.driver.turns import TIMED
 from spotdrill.ecs import metadata
 from spotdrill.ecs.task import Task
 from spotdrill.errors import TestbedError
@@ -65,7 +66,9 @@ class LiveTask:
 
     async def live(self) -> None:
         drill = self._drill
-        async with drill.stage.starts:
+        is_timed = not drill.ledger.faults or drill.testbed.expect.is_timed
+        backlog = sum(len(queue.messages) for queue in drill.gateway.queues.values())
+        async with drill.stage.turns.take(TIMED if is_timed else backlog):
             await self._launch()
             await first_of(self.can_hear.wait(), self._went_quiet())
         if not self.is_consumer:

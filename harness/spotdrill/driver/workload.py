@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from spotdrill.aws import ApiError, Json
 from spotdrill.driver.envelopes import s3_event, sns_notification
 from spotdrill.driver.resources import backend_client
+from spotdrill.driver.turns import NEW_SCENARIO, TIMED
 from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.message import Draft, parse_draft
@@ -178,7 +179,7 @@ class Workload:
 
     async def _produce(self) -> _Job:
         drill, job = self._drill, self._new_job()
-        async with drill.stage.starts:
+        async with drill.stage.turns.take(TIMED if drill.is_up.is_set() else NEW_SCENARIO):
             caller = Caller("producer", recording=job.messages)
             environment = await drill.open_endpoint(caller)
             command = [environment.expand(word, **job.variables) for word in self._jobs.send or ()]

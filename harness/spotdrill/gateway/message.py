@@ -15,7 +15,7 @@ from spotdrill.gateway.settings import Settings
 if TYPE_CHECKING:
     from spotdrill.gateway.caller import Caller
 
-_FORBIDDEN = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_ATTRIBUTES = 10
 
 

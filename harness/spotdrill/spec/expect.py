@@ -61,5 +61,9 @@ class Expect(Model):
     min_posts: int | None = Field(None, ge=1)  # to ${webhook.url}
 
     @property
+    def is_timed(self) -> bool:
+        return self.watches_services or bool(self.alarms) or (self.max_delay, self.max_gap) != (None, None)
+
+    @property
     def watches_services(self) -> bool:
         return any(getattr(self, key) is not None for key in BY_SERVICE)
