@@ -6,6 +6,7 @@ from spotdrill.checks import judge as judge_module
 from spotdrill.checks.judge import judge
 from spotdrill.history import events
 from spotdrill.history.store import History
+from spotdrill.spec.worker import MAIN_CONTAINER
 
 A, B = "job-0000000a", "job-0000000b"
 SH, PYTHON = events.Process("sh", 0, False), events.Process("python", 1, True, True)
@@ -170,6 +171,28 @@ def test_cause_names_pid_1():
 def test_done_job_that_is_never_deleted_is_no_pass():
     result = held().done("one", A).expire("one", A).receive("one", A).work("one", B).end("overdue")
     assert [(it.kind, it.code) for it in result.findings] == [("unfinished", "never-deleted")]
+
+
+@pytest.mark.parametrize(("reset_in_the_drain", "kind"), [(True, "abandoned-poll"), (False, "stranded")])
+def test_reply_counts_as_unread_only_if_the_reset_came_after_notice(reset_in_the_drain, kind):
+    story = held().signal("one") if reset_in_the_drain else held()
+    story.add(events.Unread, "one", (story.leases["one", A],))
+    story = story if reset_in_the_drain else story.signal("one")
+    assert kinds(story.exit("one").expire("one", A).work("two", A, B).end()) == {kind}
+
+
+@pytest.mark.parametrize(("is_killed", "code"), [(True, "requeue-by-copy"), (False, "cancel-acknowledged")])
+def test_drain_that_deletes_an_undone_job_cancelled_it_unless_it_had_no_chance_to_copy_it(is_killed, code):
+    story = stopping().delete("one", A)
+    if is_killed:
+        story.add(events.FaultFired, 0, "kill", "deleted", ("one",))
+    result = story.exit("one", *((137, "kill") if is_killed else ())).work("two", B).end()
+    assert [it.code for it in result.findings] == [code]
+
+
+def test_worker_whose_signal_waits_for_a_sidecar_may_go_on_polling():
+    worker = {"image": "w", "sidecars": {"proxy": {"image": "p", "depends_on": [MAIN_CONTAINER]}}}
+    assert kinds(Story(services={"worker": worker}).signal("one").work("one", A, B).exit("one").end()) == set()
 
 
 def test_checker_that_raises_is_inconclusive(monkeypatch):

@@ -19,6 +19,9 @@ def lost(record: Record) -> Iterator[Problem]:
         return
     deletes_first = any(_deleted_before_done(job) for job in ledger.jobs.values())
     copiers = {it.enqueued.task for it in ledger.messages.values() if _is_copy(it)}
+    # One that was killed at a drain's delete had no chance to send the copy that would show what it was doing.
+    kills = (it for it in ledger.faults if (it.fault, it.point) == ("kill", "deleted") and not deletes_first)
+    copiers.update(name for it in kills for name in it.tasks[:1] if ledger.tasks[name].noticed_at is not None)
     marked = {id for it in record.events if isinstance(it, events.Wrote) and it.outcome == "applied" for id in it.ids}
     for job in ledger.jobs.values():
         if job in ledger.undone and all(message.gone for message in job.messages):

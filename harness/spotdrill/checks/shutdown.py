@@ -7,6 +7,7 @@ from spotdrill.checks.result import Requeue
 from spotdrill.checks.shutdown_causes import RACE_SECONDS, went_unheard, why_killed, why_left_behind, works_on
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
+from spotdrill.spec.worker import MAIN_CONTAINER
 
 
 def killed(record: Record) -> Iterator[Problem]:
@@ -50,7 +51,7 @@ def left_behind(record: Record) -> Iterator[Problem]:
 
 def kept_polling(record: Record) -> Iterator[Problem]:
     for task in record.ledger.tasks.values():
-        if (noticed_at := task.noticed_at) is None:
+        if (noticed_at := task.noticed_at) is None or _is_signalled_late(record, task):
             continue
         for lease in task.leases:
             if lease.received.asked_at > noticed_at + RACE_SECONDS and not lease.released:
@@ -80,6 +81,12 @@ def requeues(record: Record) -> Iterator[Requeue]:
 
 def _held_at(task: Task, t: float) -> list[Lease]:
     return [lease for lease in task.leases if lease.until > t and not lease.released and not lease.deleted]
+
+
+def _is_signalled_late(record: Record, task: Task) -> bool:
+    """The worker gets its signal only after the sidecars that depend on it have exited."""
+    sidecars = record.testbed.services[task.started.service].sidecars.values() if task.started else ()
+    return any(MAIN_CONTAINER in it.depends_on for it in sidecars)
 
 
 def _was_frozen_while_stopping(task: Task) -> bool:
