@@ -1,9 +1,12 @@
 """When the worker is hostile or the testbed breaks: never a pass, and nothing left running."""
 
 import os
+import re
 import resource
+import shutil
 import signal
 import subprocess
+import sys
 import uuid
 from contextlib import suppress
 
@@ -12,7 +15,7 @@ import pytest
 
 from spotdrill.driver.output import MAX_LOG_BYTES
 from tests.run.workers import write_testbed
-from tests.support import SPOTDRILL, read_events, wait_until
+from tests.support import SPOTDRILL, Outcome, read_events, require, wait_until
 
 DETACHES = """
 subprocess.Popen(["sh", "-c", "(trap '' TERM HUP; exec sleep 600) &"], start_new_session=True).wait()
@@ -29,7 +32,7 @@ def post(body, length=None):
 HOSTILE = {
     "floods": 'for _ in range(40): os.write(1, (b"x" * 99 + b"\\n") * 10_000)\nserve()',
     "binary": 'os.write(1, bytes(range(256)) * 4000 + b"\\n")\nserve()',
-    "endless-line": 'for _ in range(300): os.write(1, b"x" * 100_000)\nprint()\nserve()',
+    "endless-line": 'for _ in range(2000): os.write(1, b"x" * 100_000)\nprint()\nserve()',
     "repeats-its-evidence": 'serve(lambda it: [print(f"stored {job(it)}\\n" * 20_000), delete(it)])',
     "detaches": DETACHES + "serve()",
     "tight-loop": "serve(wait=0)",
@@ -63,11 +66,22 @@ def survivors(marker, family=()):
     return found
 
 
+def run_watching_memory(spotdrill, *args):
+    """The harness reports the kernel's record of its peak as it exits, so that no spike is missed."""
+    require(sys.platform == "linux", "it reads /proc")
+    code = "import atexit, spotdrill.cli as cli; atexit.register(lambda: print(open('/proc/self/status').read())); "
+    command = [sys.executable, "-c", code + "cli.main()", *args]
+    done = subprocess.run(command, cwd=spotdrill.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    kilobytes = int(re.findall(r"VmHWM:\s*(\d+) kB", done.stdout)[-1])
+    return Outcome(done.returncode, done.stdout, spotdrill.out), kilobytes / 1000
+
+
 @pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_worker_is_judged_within_bounds(spotdrill, marker, name):
     write_testbed(spotdrill, HOSTILE[name], worker={"env": {"MARKER": marker}})
-    outcome = spotdrill("run", "kill-received")
+    outcome, megabytes = run_watching_memory(spotdrill, "run", "kill-received")
     assert (outcome.status, "Traceback" in outcome.output) == (0, False)
+    assert megabytes < 200
     assert sum(path.stat().st_size for path in outcome.out.rglob("*")) < MAX_LOG_BYTES + 5_000_000
     assert survivors(marker) == []
 
@@ -137,7 +151,7 @@ def test_killing_the_backend_is_inconclusive(spotdrill, marker):
 
 
 @pytest.mark.parametrize("room", [0, 1500, 4000])
-def test_full_disk_is_never_a_pass(spotdrill, marker, room):
+def test_file_that_cannot_grow_is_never_a_pass(spotdrill, marker, room):
     write_testbed(spotdrill, worker={"env": {"MARKER": marker}}, jobs={"count": 8})
     done = subprocess.run(
         [*SPOTDRILL, "run", "clean"],
@@ -149,4 +163,21 @@ def test_full_disk_is_never_a_pass(spotdrill, marker, room):
     )
     assert (done.returncode, "Traceback" in done.stderr) == (3, False), done.stdout + done.stderr
     assert "cannot be" in done.stdout + done.stderr
+    assert survivors(marker) == []
+
+
+@pytest.mark.parametrize("kilobytes", [4, 12, 20, 28, 44])
+def test_full_disk_is_never_a_pass(spotdrill, marker, kilobytes):
+    """The results go to a real file system of that size, in a mount namespace of this test's own."""
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    require(shutil.which("unshare") and subprocess.run([*unshare, "true"]).returncode == 0, "no user namespaces")
+    write_testbed(spotdrill, worker={"env": {"MARKER": marker}}, jobs={"count": 8})
+    spotdrill.out.mkdir()
+    script = f'mount -t tmpfs -o size={kilobytes}k full spotdrill-out && "$@"; echo "status $?"; cat */result.json'
+    command = [*unshare, "sh", "-c", script, "sh", *SPOTDRILL, "run", "clean"]
+    output = subprocess.run(
+        command, cwd=spotdrill.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ).stdout
+    assert ("status 3" in output, "No space left" in output, "Traceback" in output) == (True, True, False), output
+    assert '\n  "verdict": "pass"' not in output
     assert survivors(marker) == []

@@ -87,7 +87,8 @@ def begin_run(
     """An earlier run's pass must not outlive this one's start."""
     patterns = ("history.jsonl", "run-*/history.jsonl")
     histories = [file for name in scenarios for pattern in patterns for file in (folder / name).glob(pattern)]
-    for path in (*(folder / name for name in _REPORTS), *histories):
+    _remove_reports(folder)
+    for path in histories:
         path.unlink(missing_ok=True)
     source = str(file.resolve()) if file else None
     manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, source, coverage)
@@ -101,11 +102,21 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
 
 def save_reports(folder: Path, result: RunResult, rerun: Callable[[ScenarioResult], str] = replay_command) -> None:
     digest = dataclasses.replace(result.digest, rerun=rerun)
-    save(folder / "junit.xml", junit(result.scenarios, rerun))
-    save(folder / "result.json", _json(result))
-    save(folder / "summary.md", markdown(digest).encode())
-    # What has no history, such as a missing shard, gets a path that holds none.
-    save(folder / "report.html", page(digest, lambda it: Path(it.folder or folder / MANIFEST)))
+    try:
+        save(folder / "junit.xml", junit(result.scenarios, rerun))
+        save(folder / "result.json", _json(result))
+        save(folder / "summary.md", markdown(digest).encode())
+        # What has no history, such as a missing shard, gets a path that holds none.
+        save(folder / "report.html", page(digest, lambda it: Path(it.folder or folder / MANIFEST)))
+    except TestbedError:
+        if result.verdict == "pass":  # the run ends as broken, and no file may say otherwise
+            _remove_reports(folder)
+        raise
+
+
+def _remove_reports(folder: Path) -> None:
+    for name in _REPORTS:
+        (folder / name).unlink(missing_ok=True)
 
 
 def holds_a_run(path: Path) -> bool:
