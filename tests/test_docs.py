@@ -3,23 +3,25 @@
 import importlib.util
 import re
 import shlex
+import shutil
 
 import click
 import pytest
 
 from spotdrill.cli import main
 from spotdrill.spec.suite import find_scenario
-from tests.support import ROOT
+from tests.support import ROOT, Command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHELL = ("sh", "console")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def commands(page):
     """From shell blocks, and from code spans that are whole commands."""
     text = page.read_text()
-    shell = (body for language, body in BLOCK.findall(text) if language in ("sh", "console"))
+    shell = (body for language, body in BLOCK.findall(text) if language in SHELL)
     lines = [line.removeprefix("$ ") for body in shell for line in body.replace("\\\n", " ").splitlines()]
     spans = re.findall(r"`((?:spotdrill|make|python -m tests)[ .][^`]+)`", BLOCK.sub("", text))
     for line in [*lines, *(span for span in spans if not re.search(r"\b[A-Z]+\b|\.\.\.", span))]:
@@ -81,6 +83,24 @@ def test_readmes_failure_is_what_its_command_prints(spotdrill):
     printed = [steady(line) for line in outcome.output.splitlines()]
     assert [line for line in shown.splitlines() if steady(line) not in printed] == []
     assert outcome.status == 1
+
+
+@pytest.mark.parametrize(
+    ("page", "folder", "statuses"),
+    [
+        ("scenarios.md", ".", [0, 0, 0]),
+        ("automation.md", ".", [0]),
+        ("simulate.md", "workers/drought-fallback", [1]),
+    ],
+)
+def test_commands_run_as_written(spotdrill, page, folder, statuses):
+    """Exploring, containers and the standing testbed take longer, and have their commands run by their own tests."""
+    shutil.copytree(ROOT / "workers", spotdrill.folder / "workers")
+    shell = (body for language, body in BLOCK.findall((ROOT / "docs" / page).read_text()) if language in SHELL)
+    lines = [line.removeprefix("$ ") for body in shell for line in body.splitlines()]
+    own = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("spotdrill ")]
+    run = Command(spotdrill.folder / folder)
+    assert [run(*args).status for args in own] == statuses
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/testbed.md"])
