@@ -97,3 +97,17 @@ def test_timers_fire_in_order_each_at_its_own_time():
             timer.cancel()
     clock.advance(100)
     assert (fired, clock.now()) == ([("poll", 20), ("lease", 90), ("tie", 90)], 100)
+
+
+def test_job_that_still_wants_the_cpu_gets_longer_than_max_duration(spotdrill):
+    code = """
+    def act(message):
+        delete(message)
+        until = time.monotonic() + 2
+        while time.monotonic() < until:
+            pass
+        print("stored", job(message))
+    serve(act)
+    """
+    write_testbed(spotdrill, code, jobs={"count": 2, "max_duration": 1})
+    assert spotdrill("run", "clean").status == 0

@@ -13,6 +13,7 @@ _ERROR_SECONDS = 5.0  # for an SDK to back off and retry
 _POISON_SECONDS = 1.0  # for a task that has gone back to polling to finish failing
 _UNMATCHED_SECONDS = 4.0  # for a first piece of evidence, once the worker has deleted every message or been refused
 _SHORTEST_WORK = 0.1
+_STARVED_FACTOR = 5  # how much longer a job may take on a loaded machine, while it still wants the CPU
 
 
 class Idleness:
@@ -29,7 +30,8 @@ class Idleness:
         """It holds a message or owes a job, and has not been silent for longer than a job takes."""
         if task.is_frozen or not (task.entry.holding or task.entry.owing):
             return False
-        return time.monotonic() - task.progress_at < self._allowance(task)
+        silence, allowance = time.monotonic() - task.progress_at, self._allowance(task)
+        return silence < allowance or (silence < _STARVED_FACTOR * allowance and task.running.is_busy())
 
     def is_reacting_to_an_error(self, task: LiveTask) -> bool:
         """Its retry, or its crash, is still to come."""

@@ -67,6 +67,9 @@ class Running(Protocol):
 
     async def thaw(self) -> None: ...
 
+    def is_busy(self) -> bool:
+        """Whether any process wants the CPU just now. False where that cannot be seen at once."""
+
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         """Wait until no process wants the CPU, then pass on the output so far.
 

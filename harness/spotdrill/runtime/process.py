@@ -156,6 +156,9 @@ class RunningProcess:
     async def thaw(self) -> None:
         self._signal_all(signal.SIGCONT)
 
+    def is_busy(self) -> bool:
+        return not self.exited.done() and procfs.is_busy(self._tree.pid)
+
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         if not self.exited.done():
             await procfs.settle(self._tree.pid, limit, cpu_limit)

@@ -9,6 +9,7 @@ import msgspec
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
+from spotdrill.runtime import procfs
 from spotdrill.runtime.contract import Exit, Launch
 from spotdrill.runtime.docker import processes
 from spotdrill.runtime.docker.container import TaskContainer
@@ -79,6 +80,9 @@ class DockerTask:
             self._thawed.set()
             await asyncio.gather(*self._first_signals)  # so that a pending signal comes before any more work
             await asyncio.gather(*(it.unpause() for it in self._running.values()))
+
+    def is_busy(self) -> bool:
+        return any(processes.is_visible(it) and procfs.is_busy(it.pid) for it in self._running.values())
 
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         await asyncio.gather(*(processes.settle(it, limit, cpu_limit) for it in self._running.values()))
