@@ -173,12 +173,18 @@ def test_done_job_that_is_never_deleted_is_no_pass():
     assert [(it.kind, it.code) for it in result.findings] == [("unfinished", "never-deleted")]
 
 
-@pytest.mark.parametrize(("reset_in_the_drain", "kind"), [(True, "abandoned-poll"), (False, "stranded")])
-def test_reply_counts_as_unread_only_if_the_reset_came_after_notice(reset_in_the_drain, kind):
-    story = held().signal("one") if reset_in_the_drain else held()
+@pytest.mark.parametrize(
+    ("story", "kind"),
+    [
+        (lambda: Story().signal("one").receive("one", A), "abandoned-poll"),
+        (lambda: Story().signal("one").receive("one", A).done("one", A), "stranded"),
+        (stopping, "stranded"),
+    ],
+)
+def test_reset_shows_an_abandoned_poll_only_for_a_reply_that_came_in_the_drain_and_led_to_nothing(story, kind):
+    story = story()
     story.add(events.Unread, "one", (story.leases["one", A],))
-    story = story if reset_in_the_drain else story.signal("one")
-    assert kinds(story.exit("one").expire("one", A).work("two", A, B).end()) == {kind}
+    assert story.exit("one").expire("one", A).work("two", A, B).end().failures == {kind}
 
 
 @pytest.mark.parametrize(("is_killed", "code"), [(True, "requeue-by-copy"), (False, "cancel-acknowledged")])

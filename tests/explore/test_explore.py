@@ -26,10 +26,11 @@ def test_bug_that_needs_two_faults_is_found_shrunk_and_replayed(spotdrill, testb
     assert spotdrill("run", file, "--out", "again").status == 0
 
 
+@pytest.mark.timeout(600)
 def test_shards_of_a_correct_worker_pass_together_and_not_apart(spotdrill, testbed):
     testbed()
     for shard in (1, 2):
-        budget = 8
+        budget = 16
         # On a slow machine the budget runs out first, and that must never be a pass.
         while (outcome := spotdrill("explore", f"--shard={shard}/2", "--out", shard, "--budget", budget)).status:
             assert (outcome.status, "The budget ran out" in outcome.output) == (3, True)

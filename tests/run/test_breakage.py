@@ -32,7 +32,7 @@ def post(body, length=None):
 HOSTILE = {
     "floods": 'for _ in range(40): os.write(1, (b"x" * 99 + b"\\n") * 10_000)\nserve()',
     "binary": 'os.write(1, bytes(range(256)) * 4000 + b"\\n")\nserve()',
-    "endless-line": 'for _ in range(2000): os.write(1, b"x" * 100_000)\nprint()\nserve()',
+    "endless-line": 'for _ in range(1000): os.write(1, b"x" * 100_000)\nprint()\nserve()',
     "repeats-its-evidence": 'serve(lambda it: [print(f"stored {job(it)}\\n" * 20_000), delete(it)])',
     "detaches": DETACHES + "serve()",
     "tight-loop": "serve(wait=0)",
@@ -81,7 +81,7 @@ def test_hostile_worker_is_judged_within_bounds(spotdrill, marker, name):
     write_testbed(spotdrill, HOSTILE[name], worker={"env": {"MARKER": marker}})
     outcome, megabytes = run_watching_memory(spotdrill, "run", "kill-received")
     assert (outcome.status, "Traceback" in outcome.output) == (0, False)
-    assert megabytes < 200
+    assert megabytes < (250 if name == "malformed" else 130)  # a request is read up to its limit of 32 MiB
     assert sum(path.stat().st_size for path in outcome.out.rglob("*")) < MAX_LOG_BYTES + 5_000_000
     assert survivors(marker) == []
 

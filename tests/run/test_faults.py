@@ -115,10 +115,11 @@ def test_signal_that_a_stalled_harness_sends_in_a_jobs_last_moment_is_sent_again
             harness = int(open("harness").read())
             os.kill(harness, signal.SIGSTOP)
             time.sleep(0.5)
+            was_in_time = bool(stopping)
             os.kill(harness, signal.SIGCONT)
             while not stopping:
                 pass
-            return handle(message, 0)
+            return os._exit(0) if was_in_time else handle(message, 0)
         signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
         os._exit(0) if stopping else handle(message, 1)
     serve(act)

@@ -1,4 +1,4 @@
-# expect: stranded
+# expect: abandoned-poll
 # cause: release-recaptured
 # scenarios: interrupt-recapture
 worker:

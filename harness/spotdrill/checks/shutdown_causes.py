@@ -49,11 +49,11 @@ def works_on(task: Task) -> Cause:
 
 
 def went_unheard(lease: Lease) -> bool:
-    """Its task had hung up or stopped listening. Some clients reset every connection, so that alone is no proof."""
+    """Its task had hung up, or stopped listening in its drain. A reset alone is no proof: some clients always reset."""
     if lease.delivered_at is None:
         return True
     task = lease.task
-    if not (lease.unread and task.noticed_at is not None and lease.unread.t > task.noticed_at):
+    if not (lease.unread and task.noticed_at is not None and lease.delivered_at > task.noticed_at):
         return False
     return not any(it.acts or any(_done_by(task, it)) for it in task.leases if it.reply is lease.reply)
 

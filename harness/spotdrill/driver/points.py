@@ -29,7 +29,6 @@ class Hold:
     task: LiveTask
     point: Point
     ids: tuple[str, ...]
-    began_at: float
     over: asyncio.Event = field(default_factory=asyncio.Event)
     about_to_write: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -156,7 +155,7 @@ class Points:
         if trap.left > 0:
             return None
         self.trap = None
-        hold = Hold(task, trap.point, ids, self._drill.clock.now())
+        hold = Hold(task, trap.point, ids)
         self._holds.append(hold)
         trap.sprung.set_result(hold)
         return hold

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _REACTION_SECONDS = 0.05  # before looking whether the task has gone quiet
 _LONGEST_REACTION = 2.0
-_START_OF_WORK_SECONDS = 0.1
+_START_OF_WORK_CPU_SECONDS = 0.07
+_LONGEST_START_OF_WORK = 0.5  # for a loaded machine to give it that much
 _LATE_SECONDS = 0.2
 _ATTEMPTS = 3
 
@@ -121,6 +122,7 @@ class Script:
 
     async def _aim(self, step: Step, hold: Hold, freezes: bool) -> Aim:
         drill, task, jobs = self._drill, hold.task, self._drill.points.jobs_of(hold)
+        taken_at = max(lease.received.t for job in jobs for lease in job.leases)
         has_fired = await self._is_at_work(hold, is_frozen=freezes, to_freeze=drill.done_check is not None)
         struck_at = drill.clock.now()
         if has_fired:
@@ -132,7 +134,7 @@ class Script:
         was_stopped = freezes or drill.done_check is not None
         if was_stopped and not task.is_frozen:
             await task.running.thaw()
-        is_late = not (was_stopped or hold.about_to_write.is_set()) and struck_at - hold.began_at > _LATE_SECONDS
+        is_late = not (was_stopped or hold.about_to_write.is_set()) and struck_at - taken_at > _LATE_SECONDS
         # A starved harness may strike in a job's last moment, and the job then ends before any mistake can show.
         # Only the last step can wait to see that: a later one must be watching by now.
         if is_late and has_fired and task.is_stopping and self.number == len(self.steps) - 1:
@@ -146,7 +148,7 @@ class Script:
         """Lets the work begin, and then looks whether it is already over."""
         task = hold.task
         if not is_frozen:
-            await first_of(task.settle(_START_OF_WORK_SECONDS), hold.about_to_write.wait())
+            await first_of(task.settle(_LONGEST_START_OF_WORK, _START_OF_WORK_CPU_SECONDS), hold.about_to_write.wait())
             if to_freeze:
                 await task.running.freeze()
         if self._drill.done_check:
