@@ -201,6 +201,12 @@ def test_worker_whose_signal_waits_for_a_sidecar_may_go_on_polling():
     assert kinds(Story(services={"worker": worker}).signal("one").work("one", A, B).exit("one").end()) == set()
 
 
+@pytest.mark.parametrize(("container", "code"), [("agent", "sidecar-outstays"), (MAIN_CONTAINER, "drain-overruns")])
+def test_kill_at_stop_timeout_is_put_down_to_the_container_that_was_left(container, code):
+    story = Story().work("one", A, B).signal("one").add(events.TaskEnded, "one", 137, "stop-timeout", (), container)
+    assert [(it.kind, it.code) for it in story.end().findings] == [("killed", code)]
+
+
 def test_checker_that_raises_is_inconclusive(monkeypatch):
     monkeypatch.setattr(judge_module, "CHECKERS", (lambda record: 1 / 0,))
     assert Story().work("one", A, B).end().verdict == "inconclusive"

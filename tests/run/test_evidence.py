@@ -149,6 +149,20 @@ def test_evidence_at_the_start_of_a_job_is_called_a_claim(spotdrill):
     assert spotdrill("run", "clean").findings("warn") == {("early-evidence", "probably-a-claim")}
 
 
+@pytest.mark.parametrize(("allow", "status"), [([], 3), (["early-evidence"], 0)])
+def test_claim_that_hides_an_early_delete_is_no_pass(spotdrill, allow, status):
+    code = 'serve(lambda it: [print("started", job(it)), delete(it), time.sleep(2), print("stored", job(it))])'
+    write_testbed(spotdrill, code, done={"log": "^started "}, allow=allow)
+    outcome = spotdrill("run", "clean")
+    assert (outcome.status, outcome.findings("warn")) == (status, {("early-evidence", "probably-a-claim")})
+
+
+def test_worker_that_finished_nothing_is_pointed_to_its_body_and_offered_no_claim(spotdrill):
+    write_testbed(spotdrill, 'serve(lambda it: [print("started", job(it)), json.loads(it["Body"])["order"]])')
+    output = spotdrill("run", "clean").output
+    assert ("`jobs.body`" in output, "'^started '" in output) == (True, False)
+
+
 def test_producer_runs_ahead_and_a_base64_copy_is_the_same_job(spotdrill):
     spotdrill.write("send.py", PRELUDE + 'sqs("SendMessage", MessageBody=json.dumps({"id": sys.argv[1]}))')
     code = """

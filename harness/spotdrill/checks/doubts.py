@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from spotdrill.checks.expectations import stalled_deployments
 from spotdrill.checks.handlers import handler_doubts
+from spotdrill.checks.leases import work_after_a_claim
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
 
@@ -48,6 +49,12 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
         yield NO_DONE
     elif not ledger.evidence_count and any(job.can_finish or all(it.gone for it in job.messages) for job in jobs):
         yield NO_EVIDENCE
+    if "early-evidence" not in record.testbed.allow and (later := work_after_a_claim(record)):
+        sign = f"printed {later.text!r}" if isinstance(later, events.Mentioned) else f"wrote to {later.target}"
+        yield (
+            f"`done` seems to match a claim, which would hide a loss: the worker {sign} long after that job counted "
+            "as done and was deleted. Point `done` at the end of the work, or set `allow: [early-evidence]`."
+        )
     by_hand = (it for it in ledger.messages.values() if it.enqueued.task == "by hand" and it.leases)
     if unknown := sum(not message.jobs for message in by_hand):
         yield f"{unknown} of the messages sent by hand held no id like job-1a2b3c4d, so their loss cannot be judged."

@@ -12,14 +12,22 @@ from spotdrill.history.ids import ID
 def hints(record: Record) -> Iterator[str]:
     """Offered, never assumed: a claim, a "started" row or a requeued copy holds the id too."""
     ledger = record.ledger
-    if not ledger.evidence_count:
+    # A worker that deleted nothing may have finished nothing, and then its lines are only claims.
+    if not ledger.evidence_count and any(lease.deleted for lease in ledger.leases.values()):
         if lines := list(done_lines(record)):
             yield "These held a job's id. Add the one that comes only after the work is stored:\n" + "\n".join(lines)
-        elif ledger.leases and record.ran_its_course:
+        elif record.ran_its_course:
             yield (
                 "No output line or write held a job's id. Print it once the work is stored, and flush it if it goes "
                 "through a pipe. Or use `done.check`."
             )
+    elif not ledger.evidence_count and ledger.leases and record.ran_its_course:
+        jobs = record.testbed.jobs
+        yield "No job was finished or deleted." + (
+            ""
+            if jobs.send or jobs.samples
+            else f" Each body was {jobs.body}. If the worker expects another, set `jobs.body` or `jobs.samples`."
+        )
     refusals = (f"{it.action} was refused: {it.error}" for task in ledger.tasks.values() for it in task.refusals)
     yield from list(dict.fromkeys(refusals))[:3]
     queue = record.testbed.jobs_queue

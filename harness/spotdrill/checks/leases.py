@@ -47,14 +47,32 @@ def late_release(record: Record) -> Iterator[Problem]:
 def early_evidence(record: Record) -> Iterator[Problem]:
     """Faults stretch the time to a delete, so only an undisturbed run can show this."""
     jobs = record.ledger.jobs.values()
-    if record.ledger.faults or not record.ledger.evidence_count or not all(map(_evidence_came_early, jobs)):
+    if record.ledger.faults or not record.ledger.evidence_count:
+        return
+    if not (later := work_after_a_claim(record)) and not all(map(_evidence_came_early, jobs)):
         return
     cause = Cause(
         "probably-a-claim",
         "evidence at the very start of a long job is probably a claim, and would hide a loss",
         "Point `done` at what the worker writes or prints after the work is stored.",
     )
-    yield Problem("early-evidence", cause, "every job counted as done as soon as it was received", tuple(jobs))
+    what = "a job counted as done, and was deleted, long before its work ended" if later else None
+    yield Problem("early-evidence", cause, what or "every job counted as done as soon as it was received", tuple(jobs))
+
+
+def work_after_a_claim(record: Record) -> events.Mentioned | events.Wrote | None:
+    """A late sign of work on the first job, which had counted as done and been deleted at its very start.
+
+    Later jobs show less: only the first mentions are kept, and a run ends with its last delete.
+    """
+    job = next(iter(record.ledger.jobs.values()), None)
+    if record.ledger.faults or not job or len(job.leases) != 1 or not (deleted := job.leases[0].deleted):
+        return None
+    ids = {job.id, *job.units}
+    signs: list[events.Mentioned | events.Wrote] = [it for it in record.ledger.mentions if it.id in ids]
+    signs += (it for it in record.events if isinstance(it, events.Wrote) and ids.intersection(it.ids))
+    last = max((it for it in signs if it.task == deleted.task), key=lambda it: it.t, default=None)
+    return last if last and last.t - deleted.t > _LONG_JOB_SECONDS and _evidence_came_early(job, last.t) else None
 
 
 def _why_expired(lease: Lease) -> Cause:
@@ -85,9 +103,9 @@ def _was_forced(record: Record, lease: Lease) -> bool:
     return any(it.fault == "redeliver" and lease.received.t <= it.t <= lease.until for it in record.ledger.faults)
 
 
-def _evidence_came_early(job: Job) -> bool:
+def _evidence_came_early(job: Job, ended_at: float | None = None) -> bool:
     lease = job.leases[0] if job.leases else None
     if not (lease and lease.delivered_at and lease.deleted and job.done_at):
         return False
-    length = lease.deleted.t - lease.delivered_at
+    length = (ended_at or lease.deleted.t) - lease.delivered_at
     return length > _LONG_JOB_SECONDS and job.done_at - lease.delivered_at < _START_OF_JOB * length

@@ -6,6 +6,7 @@ from spotdrill.checks.problem import Cause
 from spotdrill.history.events import Process
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
+from spotdrill.spec.worker import MAIN_CONTAINER
 
 # A poll that opens within this of the notice was already on its way.
 RACE_SECONDS = 0.25
@@ -19,6 +20,9 @@ _WRAPPERS = _SHELLS | _INITS | _WAIT_FOR_THEIR_CHILD | {"yarn", "pnpm", "supervi
 def why_killed(task: Task) -> Cause:
     assert task.signalled
     assert task.started
+    if sidecar := _sidecar_that_outstayed(task):
+        text = f"the worker had exited, but the sidecar {sidecar} ran on until stopTimeout"
+        return Cause("sidecar-outstays", text, f"Have {sidecar} exit on its stop signal, or give it `init: true`.")
     chain, signal = _chain(task.signalled.processes), task.signalled.signal
     kept_polling = _last_poll(task) > task.signalled.t + RACE_SECONDS
     if len(chain) > 1 and chain[0].handles_signal is False:
@@ -62,7 +66,7 @@ def why_left_behind(lease: Lease) -> Cause:
     task = lease.task
     assert task.ended
     assert task.noticed_at is not None
-    if task.ended.by == "stop-timeout":
+    if task.ended.by == "stop-timeout" and not _sidecar_that_outstayed(task):
         return why_killed(task)
     if _is_recaptured(lease):
         return Cause(
@@ -105,6 +109,11 @@ def why_left_behind(lease: Lease) -> Cause:
         f"the worker exited on the signal while it held {held}",
         "Wait for jobs in progress, and set visibility 0 on any that cannot finish in time.",
     )
+
+
+def _sidecar_that_outstayed(task: Task) -> str | None:
+    container = task.ended.container if task.ended else None
+    return None if container == MAIN_CONTAINER else container
 
 
 def _process_fault(task: Task, held: str) -> Cause | None:
