@@ -30,6 +30,10 @@ services:
     networks: [default, tasks]
     depends_on:
       localstack: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, spotdrill, status]
+      interval: 5s
+      retries: 36
     stop_grace_period: 3m # tasks drain and jobs settle before the verdict
 
   # Only the reference worker's image. The fake ECS starts its tasks.

@@ -51,6 +51,12 @@ def assert_bundled_files_exist(params):
                 assert (ROOT / find_scenario(scenario, ROOT / file.parent)).is_file(), scenario
 
 
+@each_page
+def test_aws_commands_name_their_endpoint(page):
+    lines = page.read_text().replace("\\\n", " ").splitlines()
+    assert [line for line in lines if re.match(r"(\$ )?aws ", line) and "--endpoint-url" not in line] == []
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -197,8 +197,8 @@ def test_plain_docker_compose_up(spotdrill, client):
         return json.loads(compose("exec", "-T", "ecs", "spotdrill", "status", "--json", check=False) or "{}")
 
     try:
-        compose("up", "--detach")
-        queue = wait_until(status)["environment"]["QUEUE_URL"]
+        compose("up", "--wait")
+        queue = status()["environment"]["QUEUE_URL"]
         sqs = boto3.client("sqs", endpoint_url=f"http://127.0.0.1:{port}")
         sqs.send_message(QueueUrl=queue, MessageBody='{"items": ["item-0000000a", "item-0000000b"]}')
         wait_until(lambda: status()["jobs"]["done"] == 1)

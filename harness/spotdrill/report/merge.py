@@ -17,7 +17,7 @@ def merge(paths: Sequence[Path]) -> RunResult:
     paths = list({path.resolve(): path for path in paths}.values())
     found = [path for path in paths if holds_a_run(path)]
     if not found:
-        raise SpecError(f"{paths[0]} holds no history. Name the folder that `spotdrill run` wrote.")
+        raise SpecError(f"{paths[0]} holds no history. Name each folder that `spotdrill run` wrote, as in shards/*.")
     shards = {path: manifest.shard for path in found if (manifest := read_manifest(path)) and manifest.shard}
     gaps = [*_missing(shards), *(_gap(str(path), "It holds no history.") for path in paths if path not in found)]
     parts = {path: judge_again(path) for path in found}

@@ -74,7 +74,8 @@ class StandingTestbed:
             raise TestbedError("The standing testbed is stopping.")
         task = drill.tasks.live.get(task_name or "")
         if task_name and not (task and isinstance(action.fault, Victims)):
-            raise SpecError(f"There is no running task named {task_name!r}. {suggest(task_name, drill.tasks.live)}.")
+            hint = suggest(task_name, drill.tasks.live) if drill.tasks.live else "None is running just now"
+            raise SpecError(f"There is no running task named {task_name!r}. {hint}.")
 
         async def apply() -> Json:
             try:
