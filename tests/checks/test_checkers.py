@@ -120,6 +120,7 @@ INCONCLUSIVE = {
     "matched nothing": lambda: held().delete("one", A).receive("one", B).delete("one", B).end(),
     "no `done:`": lambda: Story(done=None).receive("one", A).delete("one", A).receive("one", B).delete("one", B).end(),
     "never drained": lambda: Story().work("one", A).exit("one", 137, "kill").end("starved"),
+    "time ran out": lambda: held().done("one", A).work("one", B).end("overdue"),
     "never landed": lambda: Story().work("one", A, B).add(events.FaultMissed, 0, "kill", "no task came").end(),
     "not its fault": lambda: Story().work("one", A, B).add(events.GaveUp, "one", "deleted").exit("one", 1).end(),
     "cut short": lambda: judge(History(held().delete("one", A).work("one", B).events), "story"),
@@ -205,6 +206,15 @@ def test_worker_whose_signal_waits_for_a_sidecar_may_go_on_polling():
 def test_kill_at_stop_timeout_is_put_down_to_the_container_that_was_left(container, code):
     story = Story().work("one", A, B).signal("one").add(events.TaskEnded, "one", 137, "stop-timeout", (), container)
     assert [(it.kind, it.code) for it in story.end().findings] == [("killed", code)]
+
+
+@pytest.mark.parametrize(
+    ("parent", "status", "code"),
+    [("python", 0, "exit-before-drain"), ("python", 1, "wrapper-quits-first"), ("yarn", 0, "wrapper-quits-first")],
+)
+def test_parent_is_blamed_if_it_is_a_known_wrapper_or_ends_badly(parent, status, code):
+    story = held().signal("one", events.Process(parent, 0, True), PYTHON).exit("one", status)
+    assert [it.code for it in story.expire("one", A).work("two", A, B).end().findings] == [code]
 
 
 def test_checker_that_raises_is_inconclusive(monkeypatch):

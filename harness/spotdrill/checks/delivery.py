@@ -37,6 +37,8 @@ def unfinished(record: Record) -> Iterator[Problem]:
     ledger = record.ledger
     if not (record.ended and record.ended.reason in ("overdue", "settled")):
         return
+    if record.ended.reason == "overdue":
+        yield from _stuck_on_poison(record, record.ended.t)
     if record.testbed.done and not ledger.evidence_count:
         return
     has_unread_copies = _has_unread_copies(record)
@@ -113,6 +115,26 @@ def duplicates(record: Record) -> Iterator[Problem]:
 
 def repeat_count(job: Job) -> int:
     return len(job.evidence) - len(job.units) + len(job.missing)
+
+
+def _stuck_on_poison(record: Record, end: float) -> Iterator[Problem]:
+    """A poison message need never be done, but the worker must let go of it and carry on."""
+    for message in record.ledger.messages.values():
+        if not (message.is_poison and message.leases) or message.gone or message.dead_lettered:
+            continue
+        last, name = message.leases[-1], message.jobs[0].id
+        task = last.task
+        if task.ended and task.ended.by != "teardown":
+            continue
+        asked = (it.received.t for it in task.leases)
+        if last.reappeared and max(asked) < last.reappeared.t < end - record.testbed.jobs.longest:
+            text = "a message that it could not handle ended the worker's loop, while its process lived on"
+            cause = Cause("loop-died", text, "Catch errors for each message, and exit if the loop ever ends.")
+            yield Problem("unfinished", cause, f"{task.name} asked for nothing more after {name}", message.jobs, task)
+        elif not last.reappeared and last.acts and last.acts[-1].t > last.received.t + record.testbed.jobs.longest:
+            text = "the worker goes on extending a message whose job has failed, so it is never retried or set aside"
+            cause = Cause("heartbeat-outlives-job", text, "Stop a message's heartbeat however its job ends.")
+            yield Problem("unfinished", cause, f"{task.name} never let go of {name}", message.jobs, task)
 
 
 def _has_unread_copies(record: Record) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from spotdrill.checks.delivery import unfinished
 from spotdrill.checks.expectations import stalled_deployments
 from spotdrill.checks.handlers import handler_doubts
 from spotdrill.checks.leases import work_after_a_claim
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
+from spotdrill.history.ledger import Job
 
 NO_DONE = "The testbed has no `done:`, so loss cannot be judged."
 NO_EVIDENCE = "`done` matched nothing, so finished work cannot be told from lost work."
@@ -47,7 +49,7 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
         yield "No task received a job." if jobs else "No job was sent."
     elif record.testbed.done is None:
         yield NO_DONE
-    elif not ledger.evidence_count and any(job.can_finish or all(it.gone for it in job.messages) for job in jobs):
+    elif not ledger.evidence_count and any(map(_could_have_shown_evidence, jobs)):
         yield NO_EVIDENCE
     if "early-evidence" not in record.testbed.allow and (later := work_after_a_claim(record)):
         sign = f"printed {later.text!r}" if isinstance(later, events.Mentioned) else f"wrote to {later.target}"
@@ -61,5 +63,11 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
     waiting = [job for job in ledger.undone if job.can_finish]
     if ended.reason == "starved" and waiting:
         yield f"{len(waiting)} jobs were left with no consumer running. A queue that never drained proves nothing."
+    if ended.reason == "overdue" and ledger.leases and not any(unfinished(record)):
+        yield "The time ran out with messages still in the queue. A queue that never drained proves nothing."
     if "stuck" in record.scenario.needs and any(job.sent.kind == "slow" and job.is_done for job in jobs):
         yield "The slow job finished, so nothing had to be released. Make `jobs.slow` outlast stopTimeout."
+
+
+def _could_have_shown_evidence(job: Job) -> bool:
+    return (job.can_finish and bool(job.leases)) or all(message.gone for message in job.messages)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spotdrill.checks.problem import Cause
-from spotdrill.history.events import Process
+from spotdrill.history.events import NODE_LAUNCHERS, Process
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
 from spotdrill.spec.worker import MAIN_CONTAINER
@@ -14,7 +14,7 @@ RACE_SECONDS = 0.25
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh", "busybox"}
 _INITS = {"init", "tini", "docker-init", "dumb-init", "catatonit"}
 _WAIT_FOR_THEIR_CHILD = {"npm", "uv"}
-_WRAPPERS = _SHELLS | _INITS | _WAIT_FOR_THEIR_CHILD | {"yarn", "pnpm", "supervisord", "poetry", "make"}
+_WRAPPERS = _SHELLS | _INITS | _WAIT_FOR_THEIR_CHILD | NODE_LAUNCHERS | {"supervisord", "poetry", "make"}
 
 
 def why_killed(task: Task) -> Cause:
@@ -45,10 +45,13 @@ def why_killed(task: Task) -> Cause:
 
 
 def works_on(task: Task) -> Cause:
+    chain = _chain(task.signalled.processes) if task.signalled else []
+    parents = [_name(it) for it in chain[:-1] if _name(it) not in _INITS]
     return Cause(
         "works-on-after-stop",
         f"{task.name} went on polling after it was told to stop",
-        "Have the signal handler set a flag, and check it before every receive.",
+        "Have the signal handler set a flag, and check it before every receive."
+        + (f" A child of `{parents[-1]}` does the polling, so check that the signal is passed on." if parents else ""),
     )
 
 
@@ -101,7 +104,7 @@ def why_left_behind(lease: Lease) -> Cause:
     if finished_others or lease.delivered_at > task.noticed_at:
         return Cause(
             "prefetch-abandoned",
-            "the worker had received a message that it never started, and did not hand it back",
+            "the worker received a message ahead of time or in its drain, and neither did it nor handed it back",
             "Before exiting, set visibility 0 on every message that was received and not finished.",
         )
     return Cause(
@@ -121,7 +124,9 @@ def _process_fault(task: Task, held: str) -> Cause | None:
     if not task.signalled or not (chain := _chain(task.signalled.processes)):
         return None
     wrappers = [_name(it) for it in chain[:-1] if _name(it) not in _INITS]
-    if wrappers and not (task.ended.exit_code == 0 and set(wrappers) <= _WAIT_FOR_THEIR_CHILD):
+    if task.ended.exit_code == 0:  # a library's own manager that ends well has most likely joined its children
+        wrappers = [name for name in wrappers if name in _WRAPPERS - _WAIT_FOR_THEIR_CHILD]
+    if wrappers:
         return Cause(
             "wrapper-quits-first",
             f"PID 1 (`{_name(chain[0])}`) exited while its child held {held}"

@@ -176,6 +176,10 @@ class GaveUp(Event, frozen=True):
     point: str
 
 
+# Their processes are all called `node`, so they go by their script's name.
+NODE_LAUNCHERS = {"yarn", "pnpm", "pm2-runtime", "pm2-docker", "nodemon"}
+
+
 class Process(msgspec.Struct, frozen=True):
     """One process of a task, as it stood just before a signal."""
 

@@ -6,8 +6,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePath
 
-from spotdrill.history.events import Process
+from spotdrill.history.events import NODE_LAUNCHERS, Process
 
 _MAX_PROCESSES = 200
 _SAMPLE_SECONDS = 0.01
@@ -32,7 +33,7 @@ def process_tree(root: int, signal_number: int, gateway_port: int) -> tuple[Proc
     # process has any socket, it is the one that calls.
     to_gateway = _sockets_to(root, gateway_port) if any(held[:-1]) else set().union(*held)
     return tuple(
-        Process(_read(f"/proc/{pid}/comm").strip(), depth, handles(pid, signal_number), bool(own & to_gateway))
+        Process(_name(pid), depth, handles(pid, signal_number), bool(own & to_gateway))
         for (pid, depth), own in zip(members, held, strict=True)
     )
 
@@ -80,6 +81,12 @@ async def settle(root: int, limit: float, cpu_limit: float | None = None) -> Non
 def _stat(folder: str) -> list[str]:
     """The fields after the name, which may hold anything."""
     return _read(f"{folder}/stat").rpartition(") ")[2].split()
+
+
+def _name(pid: int) -> str:
+    name = _read(f"/proc/{pid}/comm").strip()
+    scripts = _read(f"/proc/{pid}/cmdline").split("\0")[1:2] if name == "node" else ()
+    return next((stem for it in scripts if (stem := PurePath(it).stem) in NODE_LAUNCHERS), name)
 
 
 def _threads(pid: int) -> list[str]:
