@@ -1,5 +1,5 @@
-description: The open poll is answered seconds into the drain, after the worker's loop has stopped.
+description: The open poll is answered late in the drain, after the worker's loop has stopped.
 needs: [queue]
 steps:
   - {at: polling, do: interrupt}
-  - {after: 3s, do: send}
+  - {after: 3s, before: poll-ends, do: send}

@@ -130,6 +130,44 @@ def test_signal_that_a_stalled_harness_sends_in_a_jobs_last_moment_is_sent_again
     assert spotdrill.finish(process).findings("fail") == {("stranded", "exit-before-drain")}
 
 
+@pytest.mark.parametrize(("act", "failures"), [("stopping or handle(it)", {"stranded"}), ("handle(it)", set())])
+def test_short_poll_is_answered_late_in_the_drain_of_a_worker_that_hears_late(spotdrill, act, failures):
+    code = f"""
+    signal.signal(signal.SIGTERM, lambda *_: threading.Timer(0.5, stopping.append, [True]).start())
+    serve(lambda it: {act}, wait=3)
+    """
+    write_testbed(spotdrill, code)
+    assert {kind for kind, _ in spotdrill("run", "interrupt-polling-late").findings("fail")} == failures
+
+
+POISON = {"queue": {"visibility_timeout": 1}, "jobs": {"count": 1, "poison": "not JSON", "max_duration": 1}}
+LOOP_DIES = """
+threading.Thread(target=serve).start()
+time.sleep(99)
+"""
+BEATS_FOR_EVER = """
+def beat(message, over):
+    while not over.is_set():
+        set_visibility(message, 3)
+        over.wait(0.3)
+
+def act(message):
+    threading.Thread(target=beat, args=[message, over := threading.Event()]).start()
+    print("stored", job(message))
+    over.set()
+    delete(message)
+
+serve(lambda message: threading.Thread(target=act, args=[message]).start())
+"""
+
+
+@pytest.mark.parametrize(("code", "cause"), [(LOOP_DIES, "loop-died"), (BEATS_FOR_EVER, "heartbeat-outlives-job")])
+def test_worker_that_is_stuck_on_poison_fails(spotdrill, code, cause):
+    write_testbed(spotdrill, code, **POISON)
+    outcome = spotdrill("run", "poison")
+    assert (outcome.status, ("unfinished", cause) in outcome.findings("fail")) == (1, True)
+
+
 def test_frozen_task_loses_its_lease_and_is_not_blamed(spotdrill):
     write_testbed(spotdrill, jobs={"count": 1}, service={"desired_count": 2})
     outcome = run_steps(spotdrill, {"at": "received", "do": {"freeze": {"for": "5m"}}})

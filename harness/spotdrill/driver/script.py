@@ -19,6 +19,8 @@ _LONGEST_REACTION = 2.0
 _START_OF_WORK_CPU_SECONDS = 0.07
 _LONGEST_START_OF_WORK = 0.5  # for a loaded machine to give it that much
 _LATE_SECONDS = 0.2
+_END_OF_POLL_SECONDS = 0.1
+_SHORTEST_TIMED_JOB = 0.01
 _ATTEMPTS = 3
 
 Aim = Literal["landed", "job too short", "harness late"]
@@ -90,12 +92,17 @@ class Script:
     async def _wait(self, step: Step) -> None:
         self.is_acting = not (step.at or step.after)
         if step.after:
-            await self._drill.clock.sleep(step.after)
+            await self._drill.clock.sleep(min([step.after, *(self._polls_left() if step.before else ())]))
         elif step.at:
             self._moment = asyncio.get_running_loop().create_future()
             self._drill.clock.nudge()
             await self._moment
         self.is_acting = True
+
+    def _polls_left(self) -> list[float]:
+        """The seconds until just before each victim's open poll runs out."""
+        ends = (task.caller.poll_ends_at for task in self._victims if task.caller.waiting_polls)
+        return [max(0, end - _END_OF_POLL_SECONDS - self._drill.clock.now()) for end in ends]
 
     def _has_come(self, step: Step) -> bool:
         if step.at == "stopped":
@@ -111,19 +118,23 @@ class Script:
 
     async def _play_at_work(self, step: Step) -> None:
         """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
-        freezes = False
+        freezes, wait = False, None
         for attempt in range(1, _ATTEMPTS + 1):
             hold = await self._catch(Trap("working", step.service, step.nth if attempt == 1 else 1, step.when, freezes))
-            aim = await self._aim(step, hold, freezes)
+            jobs = self._drill.points.jobs_of(hold)
+            taken_at = max(lease.received.t for job in jobs for lease in job.leases)
+            aim = await self._aim(step, hold, taken_at, freezes, wait)
             if aim == "landed":
                 return
-            freezes = aim == "job too short" or attempt == _ATTEMPTS - 1
+            # A short job is next struck halfway. Freezing is the last resort, as the job has then not even begun.
+            length = min(job.done_at or taken_at for job in jobs) - taken_at
+            wait = length / 2 if aim == "job too short" and length > _SHORTEST_TIMED_JOB else None
+            freezes = (aim == "job too short" and not wait) or attempt == _ATTEMPTS - 1
         raise Missed("each job was over before the fault could land")
 
-    async def _aim(self, step: Step, hold: Hold, freezes: bool) -> Aim:
+    async def _aim(self, step: Step, hold: Hold, taken_at: float, freezes: bool, wait: float | None) -> Aim:
         drill, task, jobs = self._drill, hold.task, self._drill.points.jobs_of(hold)
-        taken_at = max(lease.received.t for job in jobs for lease in job.leases)
-        has_fired = await self._is_at_work(hold, is_frozen=freezes, to_freeze=drill.done_check is not None)
+        has_fired = await self._is_at_work(hold, freezes, to_freeze=drill.done_check is not None, wait=wait)
         struck_at = drill.clock.now()
         if has_fired:
             await self._fire(step, hold)
@@ -144,11 +155,12 @@ class Script:
             return "landed"
         return "harness late" if is_late else "job too short"
 
-    async def _is_at_work(self, hold: Hold, is_frozen: bool, to_freeze: bool) -> bool:
+    async def _is_at_work(self, hold: Hold, is_frozen: bool, to_freeze: bool, wait: float | None = None) -> bool:
         """Lets the work begin, and then looks whether it is already over."""
         task = hold.task
         if not is_frozen:
-            await first_of(task.settle(_LONGEST_START_OF_WORK, _START_OF_WORK_CPU_SECONDS), hold.about_to_write.wait())
+            begun = asyncio.sleep(wait) if wait else task.settle(_LONGEST_START_OF_WORK, _START_OF_WORK_CPU_SECONDS)
+            await first_of(begun, hold.about_to_write.wait())
             if to_freeze:
                 await task.running.freeze()
         if self._drill.done_check:

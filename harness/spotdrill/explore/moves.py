@@ -49,7 +49,7 @@ def standing_moves(clean: Trial) -> Iterator[Move]:
         "interrupt-polling": (interrupt,),
         "kill-polling": ({"at": "polling", "do": "kill"},),
         "interrupt-idle": (interrupt, {"at": "stopped", "do": "send"}),
-        "interrupt-polling-late": (interrupt, {"after": "3s", "do": "send"}),
+        "interrupt-polling-late": (interrupt, {"after": "3s", "before": "poll-ends", "do": "send"}),
         "interrupt-polling-after-work": (send, interrupt, {"do": {"send": {"count": 1}}}),
         "desired-stopped-polling": ({"at": "polling", "do": "desired-stopped"},),
     }

@@ -23,6 +23,7 @@ class Caller:
     has_ended: bool = False
     open_calls: int = 0
     waiting_polls: int = 0
+    poll_ends_at: float = 0.0  # on the clock, of its newest long poll
     empty_polls: int = 0  # in a row
     replied_at: float = 0.0  # in real time; 0 after an empty short poll, which may be followed by a long sleep
     refusals: int = 0

@@ -130,6 +130,7 @@ class Queue:
         """The poll stays open until its wait ends, even if its client goes."""
         poll.timer = self._clock.call_later(seconds, partial(self._answer, poll, []))
         poll.call.caller.waiting_polls += 1
+        poll.call.caller.poll_ends_at = poll.timer.at
         self._polls.append(poll)
         self._clock.nudge()  # a task that waits on a poll may have become idle
 

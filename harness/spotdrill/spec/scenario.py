@@ -27,12 +27,15 @@ class Step(Model):
     nth: int = Field(1, ge=1)
     service: Text | None = None  # whose tasks `at` watches; by default every consumer's
     after: Duration | None = None
+    before: Literal["poll-ends"] | None = None  # cuts `after` short, to come while the last victims' polls are open
     do: Action
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
         if self.at is not None and self.after is not None:
             raise FieldError(("after",), "cannot stand beside `at`. Keep one of them")
+        if self.before and self.after is None:
+            raise FieldError(("before",), "cuts a wait short, and this step has none. Add `after`")
         if self.point is None and self.nth > 1:
             raise FieldError(("nth",), "counts arrivals at a point, and this step has none. Add `at`")
         if self.point is None and self.when:
