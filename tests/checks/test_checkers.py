@@ -217,6 +217,22 @@ def test_parent_is_blamed_if_it_is_a_known_wrapper_or_ends_badly(parent, status,
     assert [it.code for it in story.expire("one", A).work("two", A, B).end().findings] == [code]
 
 
+@pytest.mark.parametrize(
+    ("gaps", "verdict"), [((0.5, 0), "pass"), ((0.5, 0.5), "inconclusive"), ((2, 0), "inconclusive")]
+)
+def test_line_long_after_an_instant_job_was_deleted_casts_doubt_unless_it_may_be_a_stall(gaps, verdict):
+    story = Story()
+    for job, gap in zip((A, B), gaps, strict=True):
+        now, lease = story.receive("one", job).t, story.leases["one", job]
+        story.events += [
+            events.Evidence(now, job, "one"),
+            events.Deleted(now, "one", job, lease, "applied"),
+            events.Mentioned(now + gap, job, "one", "log", f"finished {job}"),
+        ]
+        story.t += gap
+    assert story.end().verdict == verdict
+
+
 def test_checker_that_raises_is_inconclusive(monkeypatch):
     monkeypatch.setattr(judge_module, "CHECKERS", (lambda record: 1 / 0,))
     assert Story().work("one", A, B).end().verdict == "inconclusive"

@@ -16,6 +16,10 @@ LEASE_TOO_SHORT = Cause(
 
 _LONG_JOB_SECONDS = 0.2
 _START_OF_JOB = 0.15  # as a share of its length
+_FIRST_JOBS = 3
+_SURE_GAP_SECONDS = 1.0
+
+Sign = events.Mentioned | events.Wrote
 
 
 def overlap(record: Record) -> Iterator[Problem]:
@@ -56,23 +60,31 @@ def early_evidence(record: Record) -> Iterator[Problem]:
         "evidence at the very start of a long job is probably a claim, and would hide a loss",
         "Point `done` at what the worker writes or prints after the work is stored.",
     )
-    what = "a job counted as done, and was deleted, long before its work ended" if later else None
-    yield Problem("early-evidence", cause, what or "every job counted as done as soon as it was received", tuple(jobs))
+    what = f"{'a' if later else 'every'} job counted as done as soon as it was received"
+    yield Problem("early-evidence", cause, what, tuple(jobs))
 
 
-def work_after_a_claim(record: Record) -> events.Mentioned | events.Wrote | None:
-    """A late sign of work on the first job, which had counted as done and been deleted at its very start.
+def work_after_a_claim(record: Record) -> Sign | None:
+    """A late sign of work on a job that had counted as done, and been deleted, at its very start.
 
-    Later jobs show less: only the first mentions are kept, and a run ends with its last delete.
+    Only the first jobs can show it: few mentions are kept, and a run ends with its last delete.
     """
-    job = next(iter(record.ledger.jobs.values()), None)
-    if record.ledger.faults or not job or len(job.leases) != 1 or not (deleted := job.leases[0].deleted):
+    jobs = () if record.ledger.faults else itertools.islice(record.ledger.jobs.values(), _FIRST_JOBS)
+    late = [it for job in jobs if (it := _sign_after_the_delete(record, job))]
+    # One short gap may be no more than a loaded machine.
+    return next((sign for sign, gap in late if len(late) > 1 or gap > _SURE_GAP_SECONDS), None)
+
+
+def _sign_after_the_delete(record: Record, job: Job) -> tuple[Sign, float] | None:
+    if len(job.leases) != 1 or not (deleted := job.leases[0].deleted):
         return None
     ids = {job.id, *job.units}
-    signs: list[events.Mentioned | events.Wrote] = [it for it in record.ledger.mentions if it.id in ids]
-    signs += (it for it in record.events if isinstance(it, events.Wrote) and ids.intersection(it.ids))
+    signs: list[Sign] = [it for it in record.ledger.mentions if it.id in ids]
+    signs += (it for it in record.events if isinstance(it, events.Wrote) and not ids.isdisjoint(it.ids))
     last = max((it for it in signs if it.task == deleted.task), key=lambda it: it.t, default=None)
-    return last if last and last.t - deleted.t > _LONG_JOB_SECONDS and _evidence_came_early(job, last.t) else None
+    if last and (gap := last.t - deleted.t) > _LONG_JOB_SECONDS and _evidence_came_early(job, last.t):
+        return last, gap
+    return None
 
 
 def _why_expired(lease: Lease) -> Cause:
