@@ -10,6 +10,8 @@ services:
       SKIP_SSL_CERT_DOWNLOAD: "1"
       DNS_ADDRESS: "0"
       LS_LOG: warning # or it logs every request
+    # Its S3 looks these up as it loads, and waits 10 s where DNS does not answer.
+    extra_hosts: ["localhost.localstack.cloud:127.0.0.1", "s3.localhost.localstack.cloud:127.0.0.1"]
     healthcheck:
       test:
         - CMD
