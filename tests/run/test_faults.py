@@ -6,7 +6,7 @@ from tests.run.workers import run_steps, write_testbed
 
 POSTS_RESULTS = """
 def post(message):
-    urllib.request.urlopen(os.environ["RESULTS"], message["Body"].encode())
+    urllib.request.urlopen(os.environ["RESULTS"], message["Body"].encode(), float(os.environ.get("TIMEOUT", 600)))
 
 def careful(message):
     try:
@@ -61,6 +61,14 @@ def test_stuck_job_finds_a_worker_with_no_release_code(spotdrill):
         spotdrill, POSTS_RESULTS + "serve(careful)", **HTTP | {"worker": HTTP["worker"] | {"stop_timeout": 2}}
     )
     assert ("killed", "drain-overruns") in spotdrill("run", "interrupt-stuck").findings("fail")
+
+
+def test_a_delete_after_a_write_timed_out_is_blamed_on_that_write(spotdrill):
+    worker = {"env": HTTP["worker"]["env"] | {"TIMEOUT": 3}}
+    write_testbed(spotdrill, POSTS_RESULTS + "serve(careless)", **HTTP | {"worker": worker})
+    outcome = spotdrill("run", "interrupt-stuck")
+    assert outcome.findings("fail") == {("lost", "error-acknowledged")}
+    assert "the store never answers" in outcome.output
 
 
 @pytest.mark.parametrize(("ending", "failures"), [("set_visibility(message, 0)", set()), ("delete(message)", {"lost"})])

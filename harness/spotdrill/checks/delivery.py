@@ -184,6 +184,9 @@ def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: s
     errors = (it for it in task.failed_writes if it.outcome == "failed" or not is_claimed)
     if any(ids.intersection(write.ids) for write in errors):
         return Cause("error-acknowledged", "its write failed, and the worker deleted the message anyway", _DELETE_LAST)
+    if any(ids.intersection(write.ids) for write in task.stalled_writes):
+        text = "its write got no answer, and after a timeout or the drain's deadline the worker deleted the message"
+        return Cause("error-acknowledged", text, f"{_DELETE_LAST} Release a job whose write you give up on.")
     if task.name in copiers and task.ended and task.ended.by != "teardown":
         text = "the worker requeues by deleting a message and sending a copy, and it stopped between the two"
         return Cause("requeue-by-copy", text, "Hand a message back by setting its visibility to 0, which is one call.")

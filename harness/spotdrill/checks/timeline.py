@@ -50,12 +50,14 @@ class Timelines:
         return {id(event): number for number, event in enumerate(self._record.events)}
 
     def _of_job(self, job: Job) -> Iterator[Event | None]:
+        ids = {job.id, *job.units}
         yield from job.evidence[:3] + job.evidence[-1:]
         for message in job.messages:
             yield from (message.enqueued, message.dead_lettered, message.gone)
             for lease in message.leases:
                 yield from (lease.received, lease.reply, lease.unread, lease.reappeared, *lease.acts)
-                yield from (it for it in lease.task.failed_writes if {job.id, *job.units}.intersection(it.ids))
+                yield from (it for it in lease.task.failed_writes if ids.intersection(it.ids))
+                yield from [it for it in lease.task.stalled_writes if ids.intersection(it.ids)][:1]
 
 
 def _of_task(task: Task, with_polls: bool) -> Iterator[Event | None]:

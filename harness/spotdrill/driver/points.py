@@ -84,6 +84,7 @@ class Points:
             if not call.is_connected() and not task.ended.is_set() and not task.caller.has_notice:
                 self._drill.record(events.GaveUp(self._drill.clock.now(), task.name, point))
         if point == "writing" and task.is_stopping and self._is_stalled(ids):
+            self._drill.record(events.Stalled(self._drill.clock.now(), task.name, ids))
             await task.ended.wait()
             return False
         return not (point in _BEFORE_IT_APPLIES and task.entry.ended and task.entry.ended.by == "kill")

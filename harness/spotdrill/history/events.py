@@ -152,6 +152,16 @@ class Wrote(Event, frozen=True):
     outcome: Literal["applied", "rejected", "failed", "dropped"]
 
 
+class Stalled(Event, frozen=True):
+    """A stuck job's write, which gets no answer for as long as its task lives."""
+
+    task: str
+    ids: tuple[str, ...]
+
+    def told(self) -> str:
+        return f"{self.task} writes {', '.join(self.ids[:2])}, and the store never answers"
+
+
 class Refused(Event, frozen=True):
     """A call got an error that no fault caused. Only the first few are kept."""
 

@@ -84,6 +84,7 @@ class Task:
     polls: list[events.Polled] = field(default_factory=list)
     refusals: list[events.Refused] = field(default_factory=list)
     failed_writes: list[events.Wrote] = field(default_factory=list)
+    stalled_writes: list[events.Stalled] = field(default_factory=list)
     holding: set[Lease] = field(default_factory=set)  # delivered, and not deleted, released or run out
     owing: set[Job] = field(default_factory=set)  # delivered, and perhaps still being worked on
 
@@ -176,6 +177,8 @@ class Ledger:
                 self.task(event.task).refusals.append(event)
             case events.Wrote(outcome="failed" | "rejected"):
                 self.task(event.task).failed_writes.append(event)
+            case events.Stalled():
+                self.task(event.task).stalled_writes.append(event)
 
     def _replied(self, event: events.Replied) -> None:
         for number in event.leases:

@@ -160,6 +160,7 @@ class Lanes:
         spans += (Span(it.t, min(it.t + it.seconds, end), "frozen") for it in task.freezes)
         ended = task.ended if task.ended and task.ended.by != "teardown" else None
         marks += self._marks((task.saw_stopped, task.signalled, ended, *task.freezes, *task.failed_writes))
+        marks += self._marks(task.stalled_writes)
         return self._lane(task.name, spans, marks, f"{changes[0].provider}, {changes[0].zone}" if changes else "")
 
     def _job(self, job: Job) -> Lane:
