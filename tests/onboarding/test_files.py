@@ -81,6 +81,8 @@ MISTAKES = [
     ("worker:\n  command: w\n  stopTimeout: 9", ":3: worker.stopTimeout is not a setting. Use `stop_timeout`"),
     (WORKER + "jobs: {envelope: {snss: a}}", "jobs.envelope.snss is not a setting. Use `sns`"),
     (WORKER + "jobs: {queues: [jobs, job]}", ":2: jobs.queues[1] is 'job', which is not a queue here. Use `jobs`"),
+    ("worker: {init: true}\nservice: {desired_count: 2}", ":1: worker needs command, image or build"),
+    ("service: {init: true}\nworker: {command: w, init: false}", ":2: worker.init is also set under `service`"),
     ("from: {fil: a}", ":1: from.fil is not a setting. Use `file`"),
     ("from: gone.json", ":1: from names gone.json, which is not a file"),
     (WORKER + "queue: {}\nworker: {command: x}", ":3: repeats the key `worker` from line 1"),

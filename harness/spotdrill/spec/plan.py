@@ -14,7 +14,7 @@ from spotdrill.spec.scenario import Need, Scenario
 from spotdrill.spec.testbed import Testbed
 from spotdrill.spec.validation import refuse_unknown_keys, suggest, validate, without_empty_sections
 
-_SHORT_FORMS = ("worker", "service", "queue")
+_SHORT_FORMS = ("service", "worker", "queue")  # of the first two, an error about both points at the later
 _TOP_LEVEL_KEYS = (*_SHORT_FORMS, "from", *Testbed.model_fields)
 
 
@@ -113,6 +113,8 @@ def _expanded(document: Document, service: str, queue: str | None) -> Document:
             example = "command: python worker.py" if key == "worker" else "..."
             raise document.error((key,), f"must be a mapping. Write `{key}: {{{example}}}`")
         to = ("queues", queue or str(settings.get("name", "jobs"))) if key == "queue" else ("services", service)
+        if key == "worker" and (both := settings.keys() & (document.data.get("service") or {})):
+            raise document.error((key, min(both)), "is also set under `service`. Keep one of them")
         short = document.moved(key, to)
         short.data = without_empty_sections(Testbed, short.data)
         # The short form comes first, which makes it the main service or the jobs' queue.

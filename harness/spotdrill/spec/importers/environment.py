@@ -138,7 +138,7 @@ class Environment:
         if self._imported.get(("queues", queue)) is None:
             self._imported.put(("queues", queue), {}, at)
             if not _NOT_AN_INPUT.search(f"{name} {queue}"):
-                text = f"does not give the settings of the queue `{queue}`. Set production's `visibility_timeout`"
+                text = f"says nothing of the queue `{queue}`. Give the testbed file production's `visibility_timeout`"
                 self._imported.note(at, text, ("queues", queue, "visibility_timeout"))
         return variable(f"queues.{queue}.{part}")
 
