@@ -25,8 +25,16 @@ def in_loop(test):
     return run
 
 
+# A test signals as soon as it reads a line. A handler's `print` would then fail inside that line's, and a signal that
+# came just before one long sleep would wait for its end.
+_PRELUDE = """import os, signal, socket, sys, time
+def say(text): os.write(1, text.encode() + b"\\n")
+def linger(): [time.sleep(0.5) for _ in range(200)]
+"""
+
+
 def python(script):
-    return [sys.executable, "-c", f"import os, signal, socket, sys, time\n{script}"]
+    return [sys.executable, "-c", _PRELUDE + script]
 
 
 def plan_of(folder, worker, **testbed):

@@ -21,7 +21,7 @@ def dockerfile(folder, base_image, *lines):
 @in_loop
 async def test_image_keeps_its_entry_point_command_and_stop_signal(tmp_path, base_image):
     (tmp_path / "w.py").write_text(
-        python("signal.signal(3, lambda *_: sys.exit(3)); print(sys.argv[1:], os.environ['WORD']); time.sleep(99)")[-1]
+        python("signal.signal(3, lambda *_: sys.exit(3)); print(sys.argv[1:], os.environ['WORD']); linger()")[-1]
     )
     lines = ["ARG WORD", "ENV WORD=$WORD", "COPY w.py /", 'ENTRYPOINT ["python3", "/w.py"]', 'CMD ["own"]']
     dockerfile(tmp_path, base_image, *lines, "STOPSIGNAL QUIT")

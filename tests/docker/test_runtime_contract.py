@@ -9,7 +9,7 @@ from tests.docker.hosting import Task, in_loop, launched, open_runtime, plan_of,
 
 pytestmark = pytest.mark.parametrize("runtime", ["process", pytest.param("docker", marks=pytest.mark.docker)])
 
-GRACEFUL = "signal.signal(15, lambda *_: sys.exit(print('bye') or 7)); print('up', os.getpid()); time.sleep(99)"
+GRACEFUL = "signal.signal(15, lambda *_: sys.exit(say('bye') or 7)); say(f'up {os.getpid()}'); linger()"
 
 
 @in_loop

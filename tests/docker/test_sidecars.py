@@ -10,8 +10,8 @@ pytestmark = pytest.mark.docker
 
 
 def drains(name, seconds=0.0, first=""):
-    handler = f"lambda *_: (print('{name} signalled'), time.sleep({seconds}), print('{name} left'), sys.exit())"
-    return python(f"signal.signal(15, {handler}); {first or 'pass'}; print('{name} up'); time.sleep(99)")
+    handler = f"lambda *_: (say('{name} signalled'), time.sleep({seconds}), say('{name} left'), sys.exit())"
+    return python(f"signal.signal(15, {handler}); {first or 'pass'}; say('{name} up'); linger()")
 
 
 @in_loop

@@ -1,8 +1,10 @@
 """Its handler only logs, so it keeps taking work."""
 
+import os
+
 from common import delete, on_sigterm, receive, work
 
-on_sigterm(lambda: print("shutting down"))
+on_sigterm(lambda: os.write(1, b"shutting down\n"))
 while True:
     for message in receive():
         work(message)

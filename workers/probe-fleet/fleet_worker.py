@@ -16,9 +16,10 @@ from worker import Worker, log
 
 class FleetWorker(Worker):
     def stop(self, *signal_arguments: object) -> None:
-        if self.drain_ends is None:
+        is_first = self.drain_ends is None
+        super().stop()  # before the log, which fails if the signal interrupted another line
+        if is_first:
             log.info("shutdown started by %s", "SIGTERM" if signal_arguments else "the metadata")
-        super().stop()
 
     def probe_batch(self, slugs: list[str]) -> bool:
         self.results: list[dict[str, object]] = []
