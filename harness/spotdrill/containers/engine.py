@@ -15,7 +15,7 @@ from spotdrill.errors import TestbedError
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Each running container keeps one thread and one connection, and both are made only on demand.
+# Each running container keeps one thread, and they are made only on demand.
 _MAX_THREADS = 1024
 
 
@@ -78,7 +78,7 @@ async def open_engine() -> AsyncIterator[Engine]:
 
 def connect() -> docker.DockerClient:
     try:
-        return docker.from_env(max_pool_size=_MAX_THREADS)
+        return docker.from_env()
     except DockerException as error:
         raise TestbedError(
             f"No Docker engine answers ({_root_cause(error)}). Start Docker, or point DOCKER_HOST at an engine"
