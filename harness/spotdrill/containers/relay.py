@@ -31,6 +31,7 @@ class Relay:
         self._near = near
         self._numbers = itertools.count(0 if near else 1, 2)
         self._inboxes: dict[int, asyncio.Queue[bytes]] = {}
+        self._outbox: list[bytes] = []
         self._reset: set[int] = set()
         self._servers: dict[int, asyncio.Server] = {}
         self._answers: dict[int, asyncio.Future[bytes]] = {}
@@ -163,8 +164,15 @@ class Relay:
         self._inboxes.pop(stream).put_nowait(b"")
 
     def _send(self, kind: int, stream: int, payload: bytes = b"") -> None:
+        if not self._outbox:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._outbox += (_HEADER.pack(kind, stream, len(payload)), payload)
+
+    def _flush(self) -> None:
+        """Frames go together, since each write wakes several of Docker's processes."""
+        frames, self._outbox = self._outbox, []
         if not self.has_ended and not self._writer.is_closing():
-            self._writer.write(_HEADER.pack(kind, stream, len(payload)) + payload)
+            self._writer.write(b"".join(frames))
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.ensure_future(work)
