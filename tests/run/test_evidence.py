@@ -142,6 +142,29 @@ def test_kill_does_not_wait_for_a_job_that_keeps_the_cpu_busy(spotdrill):
     assert spotdrill("run", "kill-deleted").findings() == {("lost", "delete-before-work")}
 
 
+def test_kill_cuts_off_a_short_job_whose_delete_went_first(spotdrill):
+    code = """
+    def act(message):
+        threading.Thread(target=delete, args=[message]).start()
+        time.sleep(0.025)
+        print("stored", job(message))
+    serve(act)
+    """
+    write_testbed(spotdrill, code, jobs={"count": 1})
+    assert spotdrill("run", "kill-deleted", "--repeat", 10).findings("fail") == {("lost", "delete-before-work")}
+
+
+def test_line_that_a_logging_thread_holds_is_read_before_a_kill(spotdrill):
+    code = """
+    import queue
+    lines = queue.Queue()
+    threading.Thread(target=lambda: [print(it) for it in iter(lines.get, None)], daemon=True).start()
+    serve(lambda it: [lines.put(f"stored {job(it)}"), delete(it)])
+    """
+    write_testbed(spotdrill, code)
+    assert spotdrill("run", "kill-deleted", "--repeat", 5).status == 0
+
+
 def test_evidence_at_the_start_of_a_job_is_called_a_claim(spotdrill):
     write_testbed(
         spotdrill, 'serve(lambda it: [print("stored", job(it)), time.sleep(1.5), delete(it)])', jobs={"count": 1}

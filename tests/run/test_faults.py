@@ -56,6 +56,26 @@ def test_write_error(spotdrill, handler, failures):
     assert (outcome.status, outcome.findings("fail")) == (len(failures), failures)
 
 
+@pytest.mark.parametrize("items", [None, 3])
+@pytest.mark.parametrize(("waits", "failures"), [(True, set()), (False, {"lost"})])
+def test_delete_that_does_not_wait_for_its_write_gets_there_first(spotdrill, items, waits, failures):
+    code = f"""
+def act(message):
+    body = json.loads(message["Body"])
+    *firsts, last = body.get("items") or [body["id"]]
+    for id in firsts:
+        post({{"Body": id}})
+    (write := threading.Thread(target=post, args=[{{"Body": last}}])).start()
+    if {waits}:
+        write.join()
+    delete(message)
+serve(act)
+"""
+    write_testbed(spotdrill, POSTS_RESULTS + code, jobs={"count": 2, "items": items}, **HTTP)
+    outcome = spotdrill("run", "kill-deleted")
+    assert (outcome.status, {kind for kind, _ in outcome.findings("fail")}) == (len(failures), failures)
+
+
 def test_stuck_job_finds_a_worker_with_no_release_code(spotdrill):
     write_testbed(
         spotdrill, POSTS_RESULTS + "serve(careful)", **HTTP | {"worker": HTTP["worker"] | {"stop_timeout": 2}}

@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from spotdrill.driver.last_output import let_output_out
 from spotdrill.driver.task import LiveTask
 from spotdrill.ecs.victims import pick_victims
 from spotdrill.gateway.caller import Caller, CallKind
@@ -17,11 +18,6 @@ if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 F = TypeVar("F", faults.SqsError, faults.WriteError)
-
-_RELAY_SECONDS = 2.0  # for a parent process to pass on its child's last output
-_RELAY_CPU_SECONDS = (
-    0.1  # a task that uses more is at work, and waiting would let it finish what the kill should cut off
-)
 
 
 class Missed(Exception):
@@ -67,7 +63,7 @@ class Faults:
                     victims = [task for task in victims if drill.cluster.can_reclaim(task.ecs)]
                 by_log = drill.testbed.done is not None and drill.testbed.done.log is not None
                 if isinstance(fault, faults.Kill) and by_log and this and this.entry.owing and point != "working":
-                    await this.settle(_RELAY_SECONDS, _RELAY_CPU_SECONDS)
+                    await let_output_out(this)
                 victims.sort(key=lambda task: task is not this)  # the one at the point cannot wait for the others
                 record(victims)
                 self._reclaim(fault, victims)

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # A kill here stops the call from taking effect. After any other stop, a call that was sent still does, as on AWS.
 _BEFORE_IT_APPLIES = ("writing", "deleting", "extending", "releasing")
 _KEPT_ARRIVALS = 1000  # for each point and phase; a tight loop would flood the history
+_MOST_SLOWED_WRITES = 5
+_LONGEST_SLOW_WRITE = 2.0
+_SLOW_WRITE_CPU_SECONDS = 0.2
 
 
 @dataclass(eq=False)
@@ -29,6 +32,7 @@ class Hold:
     task: LiveTask
     point: Point
     ids: tuple[str, ...]
+    holds_writes: bool = False
     over: asyncio.Event = field(default_factory=asyncio.Event)
     about_to_write: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -40,6 +44,9 @@ class Trap:
     left: int
     when: Phase | None = None
     freezes: bool = False  # for `working`: stop the task before its reply arrives, for jobs too short to catch
+    slows_writes: bool = False  # for a kill at `deleted`: a delete that does not wait for its write gets there first
+    written: set[str] = field(default_factory=set)
+    slowed: int = 0
     sprung: asyncio.Future[Hold] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     frozen: LiveTask | None = None
 
@@ -75,7 +82,8 @@ class Points:
         if not (task := self._drill.tasks.live.get(call.caller.name)):
             return True
         if point == "writing":
-            await self._wait_for_working_hold(task)
+            await self._slow_a_last_write(task, ids)
+            await self._wait_for_fault(task)
         # An SDK's retry of a held call joins the hold.
         joined = (it for it in self._holds if (it.task, it.point, it.ids) == (task, point, ids) and point != "polling")
         hold = None if task.ended.is_set() else next(joined, None) or await self._catch(task, point, ids, queue)
@@ -156,14 +164,26 @@ class Points:
         if trap.left > 0:
             return None
         self.trap = None
-        hold = Hold(task, trap.point, ids)
+        hold = Hold(task, trap.point, ids, trap.point == "working" or trap.slows_writes)
         self._holds.append(hold)
         trap.sprung.set_result(hold)
         return hold
 
-    async def _wait_for_working_hold(self, task: LiveTask) -> None:
-        """The write would end the job, so the fault that waits for the work to begin must come now."""
-        for hold in [it for it in self._holds if it.task is task and it.point == "working"]:
+    async def _slow_a_last_write(self, task: LiveTask, ids: tuple[str, ...]) -> None:
+        """Until the task has done all that it does without the answer."""
+        trap = self.trap
+        if not (trap and trap.slows_writes and self._watches(trap, task, ids)):
+            return
+        trap.written.update(ids)
+        jobs = {self._drill.ledger.job_of.get(id) for id in ids}
+        is_last = any(job and all(unit in trap.written for unit in reversed(job.units)) for job in jobs)
+        if is_last and trap.left == 1 and trap.slowed < _MOST_SLOWED_WRITES:
+            trap.slowed += 1
+            await task.settle(_LONGEST_SLOW_WRITE, _SLOW_WRITE_CPU_SECONDS)
+
+    async def _wait_for_fault(self, task: LiveTask) -> None:
+        """The write would end the job, so a fault that is aimed at the job must come now."""
+        for hold in [it for it in self._holds if it.task is task and it.holds_writes]:
             hold.about_to_write.set()
             await hold.over.wait()
 

@@ -83,7 +83,9 @@ class Script:
         if step.point == "working":
             await self._play_at_work(step)
         elif step.point:
-            await self._fire(step, await self._catch(Trap(step.point, step.service, step.nth, step.when)))
+            slows_writes = (step.point, step.do.name) == ("deleted", "kill")
+            trap = Trap(step.point, step.service, step.nth, step.when, slows_writes=slows_writes)
+            await self._fire(step, await self._catch(trap))
         else:
             await self._reaction_over()
             await self._wait(step)
