@@ -221,3 +221,39 @@ def test_with_no_file_the_best_is_inconclusive_and_a_done_line_is_offered(spotdr
 def test_with_no_done_the_other_findings_still_fail(spotdrill):
     outcome = spotdrill("run", "interrupt-working", "--", "${python}", WORKERS / "faulty/no_handler.py")
     assert (outcome.status, outcome.findings("fail")) == (1, {("killed", "no-handler")})
+
+
+LATE_PRODUCER = """
+if sys.argv[1] == "produce":
+    sqs("SendMessage", MessageBody='{"id": "job-0000000a"}')
+    while not os.path.exists("last-check"):
+        time.sleep(0.01)
+    sqs("SendMessage", MessageBody='{"id": "job-0000000b"}')
+    open("sent", "w").close()
+    time.sleep(99)
+elif sys.argv[1] == "work":
+    serve(lambda it: [delete(it), open(job(it), "w").close()])
+elif os.path.exists("job-0000000a"):
+    print(*(it for it in os.listdir() if it.startswith("job-")), sep="\\n")
+    if os.path.exists("shown"):
+        open("last-check", "w").close()
+        while not os.path.exists("sent"):
+            time.sleep(0.01)
+    open("shown", "w").close()
+"""
+
+
+def test_job_that_a_service_sends_once_the_scenario_is_over_is_not_judged(spotdrill):
+    command = ["${python}", "worker.py"]
+    producer = {"command": [*command, "produce"], "clock": "real", "consumer": False}
+    write_testbed(
+        spotdrill,
+        LATE_PRODUCER,
+        worker={"command": [*command, "work"]},
+        services={"producer": producer},
+        jobs={"count": 0},
+        done={"check": [*command, "check"]},
+    )
+    outcome = run_steps(spotdrill, {"at": "deleted", "do": {"scale": {"to": 1}}})
+    assert len(outcome.events("steps", "enqueued")) == 2
+    assert (outcome.status, outcome.findings()) == (0, set())

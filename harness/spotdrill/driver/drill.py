@@ -89,6 +89,11 @@ class Drill:
         self._stopped = asyncio.Event()
         self._reason: Reason | None = None
 
+    @property
+    def is_wrapping_up(self) -> bool:
+        """It has run its course, and its tasks live on only until they are cleared away."""
+        return self._reason is not None
+
     def finish(self) -> None:
         """Let a standing drill settle and end as any scenario does."""
         self.is_standing, self.may_jump = False, True

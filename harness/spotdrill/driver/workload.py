@@ -102,7 +102,8 @@ class Workload:
         """New ids on a queue that a service consumes, as from a coordinator, are a job that must get done too."""
         testbed, known = self._drill.testbed, self._drill.ledger.job_of
         consumed = (testbed.queue_of(it) for it in testbed.services.values() if it.consumer)
-        if (new := [id for id in ids if id not in known]) and any(it and it.sqs_name == queue for it in consumed):
+        new = [] if self._drill.is_wrapping_up else [id for id in ids if id not in known]  # no time is left for them
+        if new and any(it and it.sqs_name == queue for it in consumed):
             items = tuple(id for id in new if id.startswith("item-"))
             job = next((id for id in new if id.startswith("job-")), None) or self._id("job")
             self._drill.record(events.JobSent(self._drill.clock.now(), job, items, group=group))
