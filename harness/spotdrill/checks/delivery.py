@@ -178,7 +178,7 @@ def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: s
             "discarded", "its message was purged, or dropped as a duplicate", "Check purges and deduplication ids."
         )
     lease = next(it for it in job.leases if it.deleted is gone)
-    task, ids = lease.task, {job.id, *job.units}
+    task, ids = lease.task, job.ids
     # A write that the store refuses, for a job that an earlier receive wrote about, is a claim meeting its own marker.
     is_claimed = len(job.leases) > 1 and bool(ids & marked)
     errors = (it for it in task.failed_writes if it.outcome == "failed" or not is_claimed)

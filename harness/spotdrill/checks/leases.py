@@ -78,7 +78,7 @@ def work_after_a_claim(record: Record) -> Sign | None:
 def _sign_after_the_delete(record: Record, job: Job) -> tuple[Sign, float] | None:
     if len(job.leases) != 1 or not (deleted := job.leases[0].deleted):
         return None
-    ids = {job.id, *job.units}
+    ids = job.ids
     signs: list[Sign] = [it for it in record.ledger.mentions if it.id in ids]
     signs += (it for it in record.events if isinstance(it, events.Wrote) and not ids.isdisjoint(it.ids))
     last = max((it for it in signs if it.task == deleted.task), key=lambda it: it.t, default=None)

@@ -97,7 +97,7 @@ def _was_spoiled(record: Record, lease: Lease) -> bool:
     """A worker that was given an error may rightly leave the message to come back by itself."""
     if lease.reply and lease.reply.outcome == "lost":
         return True
-    ids = {unit for job in lease.message.jobs for unit in (job.id, *job.units)}
+    ids = {id for job in lease.message.jobs for id in job.ids}
     if any(ids.intersection(write.ids) for write in lease.task.failed_writes):
         return True
     errors = (it for it in record.ledger.faults if it.fault == "sqs-error" and lease.task.name in it.tasks)

@@ -50,7 +50,7 @@ class Timelines:
         return {id(event): number for number, event in enumerate(self._record.events)}
 
     def _of_job(self, job: Job) -> Iterator[Event | None]:
-        ids = {job.id, *job.units}
+        ids = job.ids
         yield from job.evidence[:3] + job.evidence[-1:]
         for message in job.messages:
             yield from (message.enqueued, message.dead_lettered, message.gone)

@@ -172,12 +172,12 @@ class Points:
     async def _slow_a_last_write(self, task: LiveTask, ids: tuple[str, ...]) -> None:
         """Until the task has done all that it does without the answer."""
         trap = self.trap
-        if not (trap and trap.slows_writes and self._watches(trap, task, ids)):
+        if not (trap and trap.slows_writes and trap.slowed < _MOST_SLOWED_WRITES and self._watches(trap, task, ids)):
             return
         trap.written.update(ids)
         jobs = {self._drill.ledger.job_of.get(id) for id in ids}
         is_last = any(job and all(unit in trap.written for unit in reversed(job.units)) for job in jobs)
-        if is_last and trap.left == 1 and trap.slowed < _MOST_SLOWED_WRITES:
+        if is_last and trap.left == 1:
             trap.slowed += 1
             await task.settle(_LONGEST_SLOW_WRITE, _SLOW_WRITE_CPU_SECONDS)
 

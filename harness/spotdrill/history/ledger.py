@@ -27,6 +27,11 @@ class Job:
         return self.sent.items or (self.sent.job,)
 
     @property
+    def ids(self) -> set[str]:
+        """Every id by which a write or a line may name it."""
+        return {self.id, *self.sent.items}
+
+    @property
     def is_done(self) -> bool:
         return self.done_at is not None
 
