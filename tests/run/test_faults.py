@@ -91,6 +91,29 @@ def test_a_delete_after_a_write_timed_out_is_blamed_on_that_write(spotdrill):
     assert "the store never answers" in outcome.output
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"at": "received", "do": "write-error"}],
+        [{"do": {"send": {"count": 1, "kind": "stuck"}}}, {"at": "working", "do": "interrupt"}],
+    ],
+    ids=["failed", "stalled"],
+)
+def test_a_write_that_goes_wrong_after_the_delete_is_not_blamed_for_it(spotdrill, steps):
+    code = """
+def hasty(message):
+    delete(message)
+    try:
+        post(message)
+    except OSError:
+        pass
+serve(hasty)
+"""
+    worker = {"env": HTTP["worker"]["env"] | {"TIMEOUT": 3}}
+    write_testbed(spotdrill, POSTS_RESULTS + code, jobs={"max_duration": 1}, **HTTP | {"worker": worker})
+    assert run_steps(spotdrill, *steps).findings("fail") == {("lost", "delete-before-work")}
+
+
 @pytest.mark.parametrize(("ending", "failures"), [("set_visibility(message, 0)", set()), ("delete(message)", {"lost"})])
 def test_slow_body_tests_the_release(spotdrill, ending, failures):
     code = f"""

@@ -1,7 +1,7 @@
 """What became of the jobs: `lost`, `unfinished`, `dead-lettered`, `out-of-order` and `duplicate`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spotdrill.checks.leases import LEASE_TOO_SHORT
 from spotdrill.checks.problem import Cause, Problem, Record
@@ -182,9 +182,9 @@ def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: s
     # A write that the store refuses, for a job that an earlier receive wrote about, is a claim meeting its own marker.
     is_claimed = len(job.leases) > 1 and bool(ids & marked)
     errors = (it for it in task.failed_writes if it.outcome == "failed" or not is_claimed)
-    if any(ids.intersection(write.ids) for write in errors):
+    if _came_before(gone, errors, ids):
         return Cause("error-acknowledged", "its write failed, and the worker deleted the message anyway", _DELETE_LAST)
-    if any(ids.intersection(write.ids) for write in task.stalled_writes):
+    if _came_before(gone, task.stalled_writes, ids):
         text = "its write got no answer, and after a timeout or the drain's deadline the worker deleted the message"
         return Cause("error-acknowledged", text, f"{_DELETE_LAST} Release a job whose write you give up on.")
     if task.name in copiers and task.ended and task.ended.by != "teardown":
@@ -211,6 +211,10 @@ def _why_lost(job: Job, deletes_first: bool, copiers: set[str | None], marked: s
         return Cause("stale-claim", "the redelivered job was deleted undone, as if it were already marked as seen", fix)
     fix = f"{_DELETE_LAST} If the job was only slow, raise jobs.max_duration."
     return Cause("deleted-undone", "the worker deleted the message and never did its work", fix)
+
+
+def _came_before(delete: events.Deleted, writes: Iterable[events.Wrote | events.Stalled], ids: set[str]) -> bool:
+    return any(write.t <= delete.t and ids.intersection(write.ids) for write in writes)
 
 
 def _last_taken(lease: Lease) -> Lease:
