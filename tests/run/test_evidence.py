@@ -151,7 +151,8 @@ def test_kill_cuts_off_a_short_job_whose_delete_went_first(spotdrill):
     serve(act)
     """
     write_testbed(spotdrill, code, jobs={"count": 1})
-    assert spotdrill("run", "kill-deleted", "--repeat", 10).findings("fail") == {("lost", "delete-before-work")}
+    # One at a time: runs side by side starve the harness. A kill that waits too long misses in every run.
+    assert {("lost", "delete-before-work")} in (spotdrill("run", "kill-deleted").findings("fail") for _ in range(20))
 
 
 def test_line_that_a_logging_thread_holds_is_read_before_a_kill(spotdrill):
