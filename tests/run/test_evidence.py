@@ -151,8 +151,9 @@ def test_kill_cuts_off_a_short_job_whose_delete_went_first(spotdrill):
     serve(act)
     """
     write_testbed(spotdrill, code, jobs={"count": 1})
-    # One at a time: runs side by side starve the harness. A kill that waits too long misses in every run.
-    assert {("lost", "delete-before-work")} in (spotdrill("run", "kill-deleted").findings("fail") for _ in range(20))
+    # Not `--repeat`, whose runs go side by side and starve the harness.
+    found = {it for _ in range(10) for it in spotdrill("run", "kill-deleted").findings("fail")}
+    assert found == {("lost", "delete-before-work")}
 
 
 def test_line_that_a_logging_thread_holds_is_read_before_a_kill(spotdrill):
