@@ -116,12 +116,15 @@ class Deleted(Event, frozen=True):
 
 
 class VisibilityChanged(Event, frozen=True):
+    """`lease` is the handle's. A change that applies moves the end of the message's newest, which may be a rival's."""
+
     task: str
     message: str
     lease: int
     timeout: int
     releasing: bool
     outcome: Literal["applied", "stale", "rejected", "dropped"]
+    hid_again: bool = False  # the message was visible, so this applied only by `assume.lapsed_handle_hides`
 
 
 class Reappeared(Event, frozen=True):
