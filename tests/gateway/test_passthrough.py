@@ -41,6 +41,13 @@ def test_each_scenario_has_its_own_bucket_of_one_name(engine, make_rig):
     assert (listing["Name"], [it["Key"] for it in listing["Contents"]]) == ("results", ["a b/é"])
 
 
+def test_object_of_40_mb_is_put_in_one_request(embedded, make_rig):
+    s3 = make_rig(embedded).client("s3")
+    s3.create_bucket(Bucket="uploads")
+    s3.put_object(Bucket="uploads", Key="big", Body=bytes(40_000_000))
+    assert s3.head_object(Bucket="uploads", Key="big")["ContentLength"] == 40_000_000
+
+
 def test_s3_write_counts_once_and_only_when_it_succeeds(writing_to):
     rig = writing_to(s3="results")
     s3 = rig.client("s3")

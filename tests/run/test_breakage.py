@@ -81,7 +81,7 @@ def test_hostile_worker_is_judged_within_bounds(spotdrill, marker, name):
     write_testbed(spotdrill, HOSTILE[name], worker={"env": {"MARKER": marker}})
     outcome, megabytes = run_watching_memory(spotdrill, "run", "kill-received")
     assert (outcome.status, "Traceback" in outcome.output) == (0, False)
-    assert megabytes < (250 if name == "malformed" else 130)  # a request is read up to its limit of 32 MiB
+    assert megabytes < (250 if name == "malformed" else 130)  # a request is read whole
     assert sum(path.stat().st_size for path in outcome.out.rglob("*")) < MAX_LOG_BYTES + 5_000_000
     assert survivors(marker) == []
 

@@ -10,7 +10,6 @@ from aiohttp import web
 
 from spotdrill.gateway.caller import Call, Caller
 
-MAX_REQUEST_BYTES = 32 * 1024 * 1024
 _KEEP_ALIVE_SECONDS = 3600  # closing an idle connection would race with the client's next call
 
 # A worker's malformed HTTP is answered with a 400. It is no reason for a traceback on the user's terminal.
@@ -63,7 +62,7 @@ class Endpoint:
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
             request.writer.output_size = 0
         has_body = request.body_exists and request.method != "CONNECT"
-        body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read() if has_body else b""
+        body = await request.content.read() if has_body else b""
         call = Call(self.caller, lambda: request.transport is not None and not request.transport.is_closing())
         self.caller.open_calls += 1
         written = False
