@@ -12,6 +12,7 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from spotdrill.gateway import queue as queue_module
+from spotdrill.history.events import VisibilityChanged
 from tests.support import wait_until
 
 MIB = 1_048_576
@@ -124,21 +125,68 @@ def test_changing_a_deleted_message_is_an_invalid_parameter(q):
     assert refusal(q.change, handle, 10) == (400, "InvalidParameterValue", expected)
 
 
-def test_changing_an_expired_message_succeeds_to_no_effect(rig, q):
-    q.send()
-    handle = q.take()
+@pytest.mark.parametrize("hides", [True, False])
+def test_lapsed_or_released_handle_hides_again_as_assumed(engine, make_rig, hides):
+    rig = make_rig(engine, **({} if hides else {"assume": {"lapsed_handle_hides": False}}))
+    q = Q(rig)
+    q.send("lapsed")
+    q.send("released")
+    lapsed, released = q.take(), q.take()
+    q.change(released, 0)
     rig.advance(30)
-    assert status(q.change(handle, 100)) == 200
-    assert q.bodies() == ["hello"]
+    assert [status(q.change(handle, 100)) for handle in (lapsed, released)] == [200, 200]
+    changes = [(event.outcome, event.hid_again) for event in rig.events if isinstance(event, VisibilityChanged)]
+    assert changes == [("applied", False), *[("applied" if hides else "stale", hides)] * 2]
+    rig.advance(99)
+    assert q.attribute("ApproximateNumberOfMessagesNotVisible") == ("2" if hides else "0")
+    rig.advance(1)
+    assert [message["Attributes"]["ApproximateReceiveCount"] for message in q.receive(10)] == ["2", "2"]
 
 
-def test_changing_with_a_superseded_handle_is_invalid_and_never_message_not_inflight(rig, q):
+def test_superseded_handle_extends_and_releases_a_later_receive(rig, q):
     q.send()
     old = q.take()
     rig.advance(30)
     q.take()
-    _, code, message = refusal(q.change, old, 0)
-    assert (code, message.endswith(NOT_AVAILABLE)) == ("InvalidParameterValue", True)
+    q.change(old, 100)
+    rig.advance(99)
+    assert q.bodies() == []
+    q.change(old, 0)
+    assert q.bodies() == ["hello"]
+
+
+def test_superseded_fifo_handle_changes_nothing(rig, fifo):
+    fifo.send(group="g")
+    old = fifo.take()
+    rig.advance(30)
+    fifo.take()
+    _, code, message = refusal(fifo.change, old, 0)
+    assert (code, message.endswith(NOT_AVAILABLE), fifo.bodies()) == ("InvalidParameterValue", True, [])
+
+
+def test_superseded_handle_deletes_if_that_is_assumed(engine, make_rig):
+    q = Q(make_rig(engine, assume={"stale_delete_applies": True}))
+    q.send()
+    old = q.take()
+    q.rig.advance(30)
+    q.take()
+    q.delete(old)
+    q.rig.advance(30)
+    assert q.bodies() == []
+
+
+@pytest.mark.parametrize("suffix", ["", ".fifo"])
+def test_handle_of_another_queue_is_invalid_even_for_its_own_dead_letter(engine, make_rig, suffix):
+    rig = make_rig(engine, assume={"stale_delete_applies": True})
+    q, dead = with_dead_letters(rig, suffix, count=1)
+    q.send(group="g")
+    handle = q.take()
+    rig.advance(30)
+    assert (q.bodies(), dead.bodies()) == ([], ["hello"])
+    assert refusal(dead.delete, handle)[1] == refusal(dead.change, handle, 0)[1] == "ReceiptHandleIsInvalid"
+    [failed] = dead.delete_message_batch(Entries=[{"Id": "a", "ReceiptHandle": handle}])["Failed"]
+    assert (failed["Code"], "not valid for this queue" in failed["Message"]) == ("ReceiptHandleIsInvalid", True)
+    assert dead.attribute("ApproximateNumberOfMessagesNotVisible") == "1"
 
 
 def test_malformed_handle_is_invalid_and_deleting_twice_succeeds(q):
@@ -178,10 +226,11 @@ def test_expired_fifo_handle_is_refused(rig, fifo):
 
 def test_deleted_message_can_be_delivered_again(rig, q):
     sent = q.send()
-    q.delete(q.take())
+    q.delete(handle := q.take())
     queue = rig.gateway.queues["jobs"]
     rig.engine.call(queue.redeliver, queue.last_received)
     assert [it["MessageId"] for it in q.receive()] == [sent["MessageId"]]
+    assert refusal(q.change, handle, 0)[2].endswith(NOT_AVAILABLE)
 
 
 @pytest.mark.parametrize(
@@ -350,7 +399,7 @@ def test_fifo_needs_a_group_and_has_no_delay_of_its_own(fifo):
     assert refusal(fifo.send, group="g", DelaySeconds=1)[1] == "InvalidParameterValue"
 
 
-def test_fifo_group_is_blocked_while_one_is_in_flight_and_comes_back_in_order(rig, fifo):
+def test_fifo_message_behind_one_in_flight_waits_and_comes_back_in_order(rig, fifo):
     for body in ("a1", "a2", "a3", "b1"):
         fifo.send(body, body[0])
     first, second = fifo.receive(2)
@@ -359,6 +408,27 @@ def test_fifo_group_is_blocked_while_one_is_in_flight_and_comes_back_in_order(ri
     assert fifo.bodies() == []
     rig.advance(30)
     assert fifo.bodies() == ["a1", "a2", "a3"]
+
+
+@pytest.mark.parametrize(("held", "offered"), [(0, []), (1, ["a"]), (2, ["a", "b"])])
+def test_fifo_message_in_flight_blocks_only_those_behind_it(rig, fifo, held, offered):
+    for body in "abc":
+        fifo.send(body, "g")
+    fifo.change(fifo.receive(3)[held]["ReceiptHandle"], 100)
+    rig.advance(30)
+    assert fifo.bodies() == offered
+
+
+def test_released_fifo_head_goes_to_an_open_poll_while_the_tail_is_in_flight(rig, fifo):
+    for body in ("head", "tail", "last"):
+        fifo.send(body, "g")
+    head, _ = fifo.receive(2)
+    with ThreadPoolExecutor(1) as pool:
+        poll = pool.submit(fifo.bodies, WaitTimeSeconds=20)
+        wait_until(lambda: rig.caller.waiting_polls)
+        fifo.change(head["ReceiptHandle"], 0)
+        rig.advance(20)
+        assert poll.result() == ["head"]
 
 
 def test_deduplication_is_by_body_alone_and_lasts_5_minutes_past_a_delete(rig, fifo):

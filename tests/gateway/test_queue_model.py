@@ -13,6 +13,7 @@ from spotdrill.gateway.caller import Call, Caller
 from spotdrill.gateway.message import Draft
 from spotdrill.gateway.queue import Context, Poll
 from spotdrill.gateway.queue_api import QueueApi
+from spotdrill.history.ledger import Ledger
 from spotdrill.spec.assumptions import Assumptions
 
 MAX_RECEIVES = 3
@@ -43,9 +44,9 @@ class StandardQueue(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.clock, self.store = Clock("virtual"), Store()
+        self.clock, self.store, self.ledger = Clock("virtual"), Store(), Ledger()
         account = Account("1" * 12, "us-east-1")
-        api = QueueApi(Context(account, self.clock, lambda event: None, self.store, Assumptions()), lambda name: None)
+        api = QueueApi(Context(account, self.clock, self.ledger.apply, self.store, Assumptions()), lambda name: None)
         suffix, kind = (".fifo", {"FifoQueue": "true"}) if self.fifo else ("", {})
         self.dead = api.create(f"dead{suffix}", kind)
         policy = f'{{"deadLetterTargetArn": "{self.dead.arn}", "maxReceiveCount": {MAX_RECEIVES}}}'
@@ -60,8 +61,13 @@ class StandardQueue(RuleBasedStateMachine):
 
     def deliverable(self):
         self.forget_dead_letters()
-        blocked = {it.group for it in self.model.values() if self.fifo and self.is_hidden(it)}
-        return [id for id, it in self.model.items() if not self.is_hidden(it) and it.group not in blocked]
+        blocked, free = set(), []
+        for id, message in self.model.items():
+            if self.is_hidden(message):
+                blocked.add(message.group)
+            elif not (self.fifo and message.group in blocked):
+                free.append(id)
+        return free
 
     def forget_dead_letters(self):
         for id in self.dead.messages.keys() & self.model.keys():
@@ -128,14 +134,13 @@ class StandardQueue(RuleBasedStateMachine):
     @precondition(lambda self: self.handles)
     @rule(number=st.integers(0, 5), seconds=SECONDS)
     def change_visibility(self, number, seconds):
-        _, handle, newest = self.pick(number)
-        if not newest or (self.fifo and not self.is_hidden(newest)):
+        id, handle, newest = self.pick(number)
+        if id not in self.model or (self.fifo and not (newest and self.is_hidden(newest))):
             with pytest.raises(ApiError, match="not available"):
                 self.queue.change_visibility(handle, seconds, self.call.caller, False)
             return
-        if self.is_hidden(newest):
-            newest.hidden_until = self.clock.now() + seconds
-        self.queue.change_visibility(handle, seconds, self.call.caller, False)
+        self.model[id].hidden_until = self.clock.now() + seconds
+        self.queue.change_visibility(handle, seconds, self.call.caller, seconds == 0)
         self.queue.dispatch()
         self.clock.advance(0)
 
@@ -152,6 +157,14 @@ class StandardQueue(RuleBasedStateMachine):
         assert self.queue.has_deliverable == bool(deliverable)
         assert not (deliverable and self.call.caller.waiting_polls)
         assert self.store.held == {(it.name, id) for it in (self.queue, self.dead) for id in it.messages}
+
+    @invariant()
+    def ledger_has_one_open_lease_for_each_message_in_flight(self):
+        self.clock.advance(0)
+        leases = [lease for lease in self.ledger.leases.values() if lease.until > self.clock.now()]
+        flying = [(id, each.hidden_until) for id, each in self.model.items() if each.handle and self.is_hidden(each)]
+        assert sorted((lease.received.message, lease.until) for lease in leases) == sorted(flying)
+        assert not any(lease.reappeared for lease in leases)
 
 
 class FifoQueue(StandardQueue):

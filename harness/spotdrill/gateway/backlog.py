@@ -19,7 +19,7 @@ class StandardBacklog:
 
     def changed(self, message: Message) -> None:
         """Call when a message is added, or its lease or delay begins or ends."""
-        if message.in_flight or message.delay:
+        if not message.is_visible:
             self.remove(message)
         elif message.order not in self._visible:
             self._visible[message.order] = message
@@ -36,11 +36,10 @@ class StandardBacklog:
 
 
 class FifoBacklog:
-    """A group is blocked while any of its messages is in flight, and then resumes from its oldest."""
+    """A message in flight blocks those behind it in its group. One ahead of it comes back as soon as it is visible."""
 
     def __init__(self) -> None:
         self._groups: defaultdict[str | None, OrderedDict[int, Message]] = defaultdict(OrderedDict)
-        self._in_flight: dict[str | None, set[int]] = {}
         self._open: OrderedDict[str | None, None] = OrderedDict()  # a set
 
     def __bool__(self) -> bool:
@@ -49,31 +48,29 @@ class FifoBacklog:
     def changed(self, message: Message) -> None:
         group = message.draft.group
         self._groups[group][message.order] = message
-        flying = self._in_flight.setdefault(group, set())
-        (flying.add if message.in_flight else flying.discard)(message.order)
         self._review(group)
 
     def remove(self, message: Message) -> None:
         group = message.draft.group
         del self._groups[group][message.order]
-        self._in_flight[group].discard(message.order)
         self._review(group)
 
     def offer(self) -> Iterator[Message]:
         while self._open:
-            group = next(iter(self._open))
+            group, drawn = next(iter(self._open)), set[int]()
             # Each one drawn blocks the group, but one receive may take several from it.
             while group in self._groups:
-                message = next((it for it in self._groups[group].values() if not it.in_flight), None)
-                if message is None or message.delay:
+                message = next((it for it in self._groups[group].values() if it.order not in drawn), None)
+                if message is None or not message.is_visible:
                     break
+                drawn.add(message.order)
                 yield message
 
     def _review(self, group: str | None) -> None:
         head = next(iter(self._groups[group].values()), None)
-        if head and not head.delay and not self._in_flight[group]:
+        if head and head.is_visible:
             self._open[group] = None
         else:
             self._open.pop(group, None)
         if head is None:
-            del self._groups[group], self._in_flight[group]
+            del self._groups[group]

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from spotdrill.aws import ApiError, Json
 from spotdrill.clock import Timer
@@ -53,13 +53,26 @@ class Lease:
     number: int
     message: "Message"
     caller: "Caller"
+    queue: str
     began: float
-    timer: Timer | None = None  # None once it has run out
+    timer: Timer | None = None  # None while the message is visible
 
     @property
     def handle(self) -> str:
         # Like AWS's, it holds + / and =, which a client must encode.
-        return base64.b64encode(b"\xfb\xff\xbf" + f"{self.message.id}:{self.number:09}".encode()).decode()
+        fields = f"{self.message.id}:{self.number:09}:{_mark_of(self.queue)}"
+        return base64.b64encode(b"\xfb\xff\xbf" + fields.encode()).decode()
+
+
+class Receipt(NamedTuple):
+    """What a receipt handle holds."""
+
+    message_id: str
+    lease: int
+    queue_mark: str
+
+    def is_from(self, queue: str) -> bool:
+        return self.queue_mark == _mark_of(queue)
 
 
 @dataclass(slots=True, eq=False)
@@ -81,17 +94,30 @@ class Message:
         return self.lease is not None and self.lease.timer is not None
 
     @property
+    def is_visible(self) -> bool:
+        return not (self.in_flight or self.delay)
+
+    @property
     def sequence_number(self) -> str:
         return str(10**19 + self.order)
 
 
-def parse_handle(handle: str) -> tuple[str, int]:
-    """The message's id and the lease's number."""
+def read_handle(handle: str) -> Receipt:
     try:
-        message_id, number = base64.b64decode(handle, validate=True)[3:].decode().split(":")
-        return message_id, int(number)
+        message_id, number, queue_mark = base64.b64decode(handle, validate=True)[3:].decode().split(":")
+        return Receipt(message_id, int(number), queue_mark)
     except ValueError:
         raise sqs_errors.bad_handle(handle) from None
+
+
+def parse_handle(handle: str) -> tuple[str, int]:
+    """The message's id and the lease's number."""
+    return read_handle(handle)[:2]
+
+
+def _mark_of(queue: str) -> str:
+    """Of one length for every name, so that every handle ends in padding."""
+    return _md5(queue.encode())[:8]
 
 
 def parse_draft(params: Json, settings: Settings) -> Draft:

@@ -17,7 +17,7 @@ from spotdrill.clock import Clock, Timer
 from spotdrill.gateway import sqs_errors
 from spotdrill.gateway.backlog import FifoBacklog, StandardBacklog
 from spotdrill.gateway.caller import Call, Caller
-from spotdrill.gateway.message import Draft, Lease, Message, parse_handle
+from spotdrill.gateway.message import Draft, Lease, Message, read_handle
 from spotdrill.gateway.settings import MAX_VISIBILITY, Settings
 from spotdrill.history import events
 from spotdrill.history.event import Event
@@ -143,13 +143,16 @@ class Queue:
             self._answer(poll, leases)
 
     def find(self, handle: str) -> Message | None:
-        return self.messages.get(parse_handle(handle)[0])
+        receipt = read_handle(handle)
+        return self.messages.get(receipt.message_id) if receipt.is_from(self.name) else None
 
     def delete(self, handle: str, caller: Caller) -> None:
-        message_id, number = parse_handle(handle)
-        message = self.messages.get(message_id)
-        outcome = partial(events.Deleted, self._clock.now(), caller.name, message_id, number)
-        is_newest = bool(message and message.lease and message.lease.number == number)
+        receipt, message = read_handle(handle), self.find(handle)
+        outcome = partial(events.Deleted, self._clock.now(), caller.name, receipt.message_id, receipt.lease)
+        is_newest = bool(message and message.lease and message.lease.number == receipt.lease)
+        if not receipt.is_from(self.name):
+            self._context.record(outcome("rejected"))
+            raise sqs_errors.foreign_handle(handle)
         if message and self.settings.fifo and not (is_newest and message.in_flight):
             self._context.record(outcome("rejected"))
             raise sqs_errors.invalid_value("ReceiptHandle", handle, "The receipt handle has expired.")
@@ -160,26 +163,21 @@ class Queue:
             self._context.record(outcome("stale"))
 
     def change_visibility(self, handle: str, timeout: int, caller: Caller, releasing: bool) -> None:
-        message_id, number = parse_handle(handle)
-        message, now = self.messages.get(message_id), self._clock.now()
-        lease = message.lease if message else None
-        outcome = partial(events.VisibilityChanged, now, caller.name, message_id, number, timeout, releasing)
-        if not lease or lease.number != number or (self.settings.fifo and not lease.timer):
+        receipt, now = read_handle(handle), self._clock.now()
+        change = (receipt.message_id, receipt.lease, timeout, releasing)
+        outcome = partial(events.VisibilityChanged, now, caller.name, *change)
+        try:
+            lease = self._lease_to_change(handle, timeout)
+        except ApiError:
             self._context.record(outcome("rejected"))
-            reason = "Message does not exist or is not available for visibility timeout change."
-            raise sqs_errors.invalid_value("ReceiptHandle", handle, reason)
-        if not lease.timer:
+            raise
+        if not (lease.timer or (timeout and self._context.assume.lapsed_handle_hides)):
             self._context.record(outcome("stale"))
-        elif int(now - lease.began) + timeout > MAX_VISIBILITY:
-            self._context.record(outcome("rejected"))
-            reason = f"Total VisibilityTimeout for the message is beyond the limit [{MAX_VISIBILITY} seconds]"
-            raise sqs_errors.invalid_value("VisibilityTimeout", timeout, reason)
-        else:
-            self._context.record(outcome("applied"))
-            lease.timer.cancel()
-            lease.timer = self._clock.call_later(timeout, partial(self._expire, lease.message))
-            if timeout == 0:
-                self._end_lease(lease.message)
+            return
+        self._context.record(outcome("applied", hid_again=not lease.timer))
+        self._hide(lease, now + timeout)
+        if timeout == 0:
+            self._end_lease(lease.message)
 
     def check_room(self) -> None:
         if self.in_flight >= MAX_IN_FLIGHT and not self.settings.fifo:
@@ -211,15 +209,34 @@ class Queue:
         if message.first_received_at is None:
             message.first_received_at = now
         until = now + poll.visibility
-        timer = self._clock.call_at(until, partial(self._expire, message))
-        lease = message.lease = Lease(next(self._context.numbers), message, caller, now, timer)
-        self.in_flight += 1
+        lease = message.lease = Lease(next(self._context.numbers), message, caller, self.name, now)
+        self._hide(lease, until)
         self.last_received = message
-        self._backlog.changed(message)
         self._context.record(
             events.Received(now, caller.name, message.id, lease.number, message.receives, until, poll.asked_at)
         )
         return lease
+
+    def _lease_to_change(self, handle: str, timeout: int) -> Lease:
+        """The message's newest. On a standard queue the handle of any of its receives can change that."""
+        receipt, message = read_handle(handle), self.find(handle)
+        if not receipt.is_from(self.name):
+            raise sqs_errors.foreign_handle(handle)
+        # Leases and arrivals share one count, so a lower number is from before the message was deleted or moved.
+        lease = message.lease if message and receipt.lease > message.order else None
+        if not lease or (self.settings.fifo and not (lease.timer and lease.number == receipt.lease)):
+            reason = "Message does not exist or is not available for visibility timeout change."
+            raise sqs_errors.invalid_value("ReceiptHandle", handle, reason)
+        if timeout and int(self._clock.now() - lease.began) + timeout > MAX_VISIBILITY:
+            reason = f"Total VisibilityTimeout for the message is beyond the limit [{MAX_VISIBILITY} seconds]"
+            raise sqs_errors.invalid_value("VisibilityTimeout", timeout, reason)
+        return lease
+
+    def _hide(self, lease: Lease, until: float) -> None:
+        self._stop_lease_timer(lease.message)
+        lease.timer = self._clock.call_at(until, partial(self._expire, lease.message))
+        self.in_flight += 1
+        self._backlog.changed(lease.message)
 
     def _answer(self, poll: Poll, leases: list[Lease]) -> None:
         self._polls.remove(poll)

@@ -28,6 +28,10 @@ def bad_handle(handle: str) -> ApiError:
     )
 
 
+def foreign_handle(handle: str) -> ApiError:
+    return ApiError("ReceiptHandleIsInvalid", f'The receipt handle "{handle}" is not valid for this queue.', 404)
+
+
 def bad_batch(code: str, message: str) -> ApiError:
     return ApiError(code, message, query_code=f"{_LEGACY}{code}")
 

@@ -51,6 +51,7 @@ class Message:
     leases: list["Lease"] = field(default_factory=list)
     gone: events.Deleted | events.Discarded | None = None
     dead_lettered: events.DeadLettered | None = None
+    hider: "Lease | None" = None  # the lease that hides it, or did last: the newest, unless an older one hid it again
 
     @property
     def is_poison(self) -> bool:
@@ -68,7 +69,10 @@ class Lease:
     acts: tuple[events.Deleted | events.VisibilityChanged, ...] = ()
     released: events.VisibilityChanged | None = None
     deleted: events.Deleted | None = None
-    reappeared: events.Reappeared | None = None
+    reappeared: events.Reappeared | None = None  # None again once its handle has hidden the message anew
+    lapses: tuple[events.Reappeared, ...] = ()  # each time that it ran out without a release
+    hidden_again: events.VisibilityChanged | None = None  # what follows this rests on `assume.lapsed_handle_hides`
+    moved_by: events.VisibilityChanged | None = None  # set while `until` is the doing of an older receive's handle
 
     @property
     def delivered_at(self) -> float | None:
@@ -124,6 +128,7 @@ class Ledger:
                 lease = Lease(event, self.messages[event.message], self.task(event.task), event.until)
                 self.leases[event.lease] = lease
                 lease.message.leases.append(lease)
+                lease.message.hider = lease
                 lease.task.leases.append(lease)
             case events.Replied():
                 self._replied(event)
@@ -141,9 +146,7 @@ class Ledger:
                 if event.kind != "poison":
                     self.undone.add(job)
             case events.Reappeared():
-                lease = self.leases[event.lease]
-                lease.until, lease.reappeared = event.t, event
-                lease.task.holding.discard(lease)
+                self._reappeared(event)
             case events.Unread():
                 for number in event.leases:
                     self.leases[number].unread = event
@@ -208,15 +211,38 @@ class Ledger:
             lease.task.holding.discard(lease)
             lease.task.owing.difference_update(lease.message.jobs)
         if event.outcome == "applied":
-            lease.until = event.t + event.timeout
-            lease.released = event if event.releasing else None
+            self._changed(lease, event)
+
+    def _changed(self, lease: Lease, event: events.VisibilityChanged) -> None:
+        message = lease.message
+        hider = message.hider or lease
+        if hider is not lease:
+            # While a rival works on the message, the lease that an older handle moves is the rival's.
+            if not (event.hid_again or hider.released or lease is message.leases[-1]):
+                hider.until, hider.moved_by = event.t + event.timeout, event
+                return
+            _end(hider, event.t)
+        if lease.reappeared or hider is not lease:
+            message.hider, lease.reappeared = lease, None
+            lease.hidden_again = event if event.hid_again else hider.hidden_again
+            if lease.delivered_at is not None and not (lease.released or event.releasing):
+                lease.task.holding.add(lease)
+        lease.until, lease.moved_by = event.t + event.timeout, None
+        lease.released = event if event.releasing else None
+
+    def _reappeared(self, event: events.Reappeared) -> None:
+        newest = self.leases[event.lease]
+        lease = newest.message.hider or newest
+        lease.until, lease.reappeared = event.t, event
+        lease.task.holding.discard(lease)
+        if not lease.released:
+            lease.lapses += (event,)
 
     def _gone(self, event: events.Deleted | events.Discarded) -> None:
         message = self.messages[event.message]
         message.gone = event
-        for lease in message.leases[-1:]:
-            lease.until = min(lease.until, event.t)
-            lease.task.holding.discard(lease)
+        if message.hider:
+            _end(message.hider, event.t)
         if not self._has_evidence:
             for job in message.jobs:
                 self._finish(job, event.t)
@@ -238,3 +264,8 @@ class Ledger:
         for lease in job.leases:
             if lease.task.name == by or any(isinstance(act, events.Deleted) for act in lease.acts):
                 lease.task.owing.discard(job)
+
+
+def _end(lease: Lease, t: float) -> None:
+    lease.until = min(lease.until, t)
+    lease.task.holding.discard(lease)

@@ -14,6 +14,7 @@ Pause = Annotated[Duration, between(0.1, 86_400, "spotdrill")]
 class Assumptions(Model):
     metadata_lead: Duration = 0  # how long DesiredStatus reads STOPPED before the signal
     stale_delete_applies: bool = False  # whether a superseded receipt handle still deletes
+    lapsed_handle_hides: bool = True  # whether the handle of a lapsed or released receive can hide its message again
     abandoned_poll_counts: bool = True  # whether a receive that nobody read uses up a delivery
 
     spot_stop_code: Literal["SpotInterruption", "TerminationNotice"] = "SpotInterruption"
