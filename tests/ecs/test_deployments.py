@@ -139,7 +139,7 @@ def test_protection_does_not_hold_off_a_reclaim():
     rig.cluster.protection.update(task, 7200)
     assert rig.cluster.can_reclaim(task)
     rig.interrupt([task])
-    assert (task.desired_status, rig.cluster.protection.update(task, 60)) == ("STOPPED", "TASK_NOT_VALID")
+    assert (task.desired_status, rig.cluster.protection.update(task, 60)) == ("STOPPED", "TASK_STOPPING_OR_STOPPED")
 
 
 def test_that_protection_holds_off_a_reclaim_can_be_assumed():

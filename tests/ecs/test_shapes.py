@@ -114,13 +114,30 @@ def test_the_agent_sets_and_shows_protection():
     rig.advance(7200)
     assert ask(rig, task, PROTECTION, AGENT)[1]["protection"]["ProtectionEnabled"] is False
     rig.cluster.reclaim(task)
-    failure = {"Arn": task.arn, "Detail": None, "Reason": "TASK_NOT_VALID"}
+    failure = {"Arn": task.arn, "Detail": None, "Reason": "TASK_STOPPING_OR_STOPPED"}
     assert ask(rig, task, PROTECTION, AGENT, "PUT", b'{"ProtectionEnabled": true}') == (200, {"failure": failure})
+
+
+@pytest.mark.parametrize("spell", [str.lower, str.upper, lambda key: key[0].lower() + key[1:]])
+def test_protection_keys_match_in_any_case(spell):
+    rig = Rig()
+    body = json.dumps({spell("ProtectionEnabled"): True, spell("ExpiresInMinutes"): 5}).encode()
+    status, value = ask(rig, rig.running[0], PROTECTION, AGENT, "PUT", body)
+    assert (status, value["protection"]["ExpirationDate"]) == (200, "2027-01-15T08:05:00Z")
 
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"{}", b"\xff", b'{"ProtectionEnabled": "yes"}', b'{"ProtectionEnabled": true, "ExpiresInMinutes": 2881}'],
+    [
+        b"",
+        b"{}",
+        b"[]",
+        b'{"protection_enabled": true}',
+        b'{"ProtectionEnabled": true, "Minutes": 5}',
+        b"\xff",
+        b'{"ProtectionEnabled": "yes"}',
+        b'{"ProtectionEnabled": true, "ExpiresInMinutes": 2881}',
+    ],
 )
 def test_a_bad_protection_request_is_an_error(body):
     rig = Rig()

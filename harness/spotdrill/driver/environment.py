@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from spotdrill.aws import Account
+from spotdrill.gateway import credentials
 from spotdrill.runtime.contract import Address
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
@@ -25,6 +26,7 @@ class Environment:
         self._testbed = testbed
         self._account = account
         self._gateway = gateway
+        self._is_task = service is not None
         queue = testbed.queue_of(service) if service else testbed.jobs_queue
         self._queue = queue.sqs_name if queue else None
         # A supervisor's child writes to a pipe, where evidence would sit in a buffer. Python on the terminal itself
@@ -54,16 +56,20 @@ class Environment:
         defaults = {
             "AWS_REGION": self._account.region,
             "AWS_DEFAULT_REGION": self._account.region,
+            **({"AWS_EXECUTION_ENV": "AWS_ECS_FARGATE"} if self._is_task else {}),
             **({} if self._is_python else {"PYTHONUNBUFFERED": "1"}),
             **({"QUEUE_URL": self.variables["queue.url"]} if self._queue else {}),
         }
         given = {name: self.expand(value) for name, value in own.items() if not _is_ours(name, value)}
         ours = {
             "AWS_ENDPOINT_URL": self._gateway.url,
-            "AWS_ACCESS_KEY_ID": "spotdrill",
-            "AWS_SECRET_ACCESS_KEY": "spotdrill",
+            "AWS_ACCESS_KEY_ID": credentials.KEY,
+            "AWS_SECRET_ACCESS_KEY": credentials.KEY,
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+        if self._is_task:
+            # ECS sets ..._RELATIVE_URI, which an SDK would resolve against the real agent's address.
+            ours["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = self._gateway.url + credentials.PATH
         return defaults | given | ours
 
     def _of_queue(self, prefix: str, name: str) -> dict[str, str]:

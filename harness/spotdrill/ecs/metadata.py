@@ -17,7 +17,7 @@ _PROTECTION_PATH = "task-protection/v1/state"
 _COMPASS = {"northeast": "ne", "northwest": "nw", "southeast": "se", "southwest": "sw"}
 
 
-class _ProtectionRequest(msgspec.Struct, rename="pascal", forbid_unknown_fields=True):
+class _ProtectionRequest(msgspec.Struct, rename=lambda name: name.replace("_", ""), forbid_unknown_fields=True):
     protection_enabled: bool
     expires_in_minutes: int | None = None
 
@@ -146,7 +146,9 @@ def _protection(cluster: Cluster, task: Task, method: str, body: bytes) -> tuple
         return 405, "Method Not Allowed"
     if method == "PUT":
         try:
-            request = msgspec.json.decode(body, type=_ProtectionRequest)
+            fields = msgspec.json.decode(body, type=Json)
+            # The agent is written in Go, whose decoder matches keys in any case.
+            request = msgspec.convert({key.lower(): value for key, value in fields.items()}, _ProtectionRequest)
             seconds = protection_seconds(request.protection_enabled, request.expires_in_minutes)
         except (msgspec.DecodeError, UnicodeDecodeError, ApiError) as error:
             problem = {"Arn": task.arn, "Code": "InvalidParameterException", "Message": str(error)}

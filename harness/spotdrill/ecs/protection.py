@@ -30,7 +30,7 @@ class Protection:
         """Protect the task for `seconds`, or with 0 no longer. Returns ECS's reason if it refuses."""
         service = self._services[task.service]
         if seconds and task.desired_status == "STOPPED":
-            return "TASK_NOT_VALID"
+            return "TASK_STOPPING_OR_STOPPED"
         others = (it for it in service.tasks if it is not task and it.desired_status == "RUNNING")
         if seconds and sum(it.protected_until is not None for it in others) >= service.desired:
             return "DEPLOYMENT_BLOCKED"
