@@ -1,5 +1,4 @@
-description: The open poll is answered late in the drain, after the worker's loop has stopped.
+description: The open poll's reply arrives seconds into the drain, after the worker's loop has stopped.
 needs: [queue]
 steps:
-  - {at: polling, do: interrupt}
-  - {after: 3s, before: poll-ends, do: send}
+  - {at: received, do: interrupt, hold: 3s}

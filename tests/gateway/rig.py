@@ -83,6 +83,9 @@ class NoFaults:
     def waited_in_vain(self, caller):
         pass
 
+    def watches_calls(self, caller):
+        return False
+
     def sqs_error(self, caller, kind, is_batch):
         return None
 

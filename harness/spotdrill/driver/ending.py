@@ -24,6 +24,7 @@ _EXTRA_JOBS = 3  # sent one by one for a point that the first jobs never reached
 _MOST_POISON_RECEIVES = 12
 _MOST_CRASHES = 15  # in a row, with no job done between
 _FEW_MESSAGES = 100
+_BACK_OFF = 70  # a worker may wait this long after a call has been refused for a minute
 
 
 class Ending:
@@ -97,7 +98,8 @@ class Ending:
     def _needs_control_job(self) -> bool:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""
         ledger = self._drill.ledger
-        if self._sent_control_job or ledger.evidence_count or not ledger.faults:
+        is_disturbed = ledger.faults or any(message.is_poison for message in ledger.messages.values())
+        if self._sent_control_job or ledger.evidence_count or not is_disturbed:
             return False
         return any(job.can_finish or _is_gone(job) for job in ledger.undone)
 
@@ -131,6 +133,7 @@ class Ending:
             return "starved", self._tasks_deadline()
         lease, job = self._longest_lease, self._drill.testbed.jobs.longest
         patience = max(_VISIBILITY_TIMEOUTS * lease, lease + job) + (_LONGEST_DELAY if self._has_delays else 0)
+        patience = max(patience, _BACK_OFF if self._drill.faults.call_errors else 0)
         deadline = max(self._consumer_since, self._progress_at) + patience
         if any(task.caller.polled for task in self._tasks):
             return "overdue", deadline
@@ -162,6 +165,7 @@ class Ending:
         script = self._drill.script
         step = script.steps[script.number]
         times = f" {step.nth} times" if step.nth > 1 else ""
+        times += f" with {step.call}" if step.call else ""
         times += f" ({step.when})" if step.when else ""
         what = f"no task reached `{step.at}`{times}" if step.point else f"the moment `{step.at}` never came"
         script.give_up(f"{what} in {format_duration(self._drill.clock.now())}")
@@ -178,11 +182,17 @@ class Ending:
             case events.Evidence() | events.Deleted() | events.JobSent() if len(ledger.undone) != self._undone:
                 self._undone, self._crashes = len(ledger.undone), 0
                 self._progress_at = max(self._progress_at, event.t)
+            case events.Evidence() if (job := ledger.job_of.get(event.id)) and self._is_redone_for_a_fault(job):
+                self._progress_at = max(self._progress_at, event.t)
             case events.TaskEnded(by="itself" | "out-of-memory") if ledger.tasks[event.task].noticed_at is None:
                 self._crashes += 1
             case events.FaultFired() | events.TaskEnded():
                 self._last_step_at = event.t
                 self._progress_at, self._consumer_since = max(self._progress_at, event.t), None
+
+    def _is_redone_for_a_fault(self, job: Job) -> bool:
+        """Each fault may make a job be done once more. One that comes back for ever is no progress."""
+        return job.is_done and len(job.evidence) <= len(job.units) * (1 + len(self._drill.ledger.faults))
 
 
 def _is_gone(job: Job) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from spotdrill.driver.call_errors import PendingCallError
 from spotdrill.driver.last_output import let_output_out
 from spotdrill.driver.task import LiveTask
 from spotdrill.ecs.victims import pick_victims
 from spotdrill.gateway.caller import Caller, CallKind
+from spotdrill.gateway.intent import Intent
 from spotdrill.history import events
 from spotdrill.spec import faults
 from spotdrill.spec.values import format_duration
@@ -39,6 +41,7 @@ class Faults:
         self._drill = drill
         self._sqs_errors: list[_Pending[faults.SqsError]] = []
         self._write_errors: list[_Pending[faults.WriteError]] = []
+        self.call_errors: list[PendingCallError] = []
 
     async def apply(
         self, action: faults.Action, step: int = -1, point: str | None = None, this: LiveTask | None = None
@@ -55,6 +58,8 @@ class Faults:
                 self._sqs_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
             case faults.WriteError():
                 self._write_errors.append(_Pending(step, fault, self._named_victims(fault, this), fault.count))
+            case faults.CallError():
+                self.call_errors.append(PendingCallError(step, fault, self._named_victims(fault, this), drill.ledger))
             case faults.EcsError():
                 drill.automation.spoil(fault, step)
             case faults.Victims():
@@ -101,10 +106,25 @@ class Faults:
         spent = (it for it in self._write_errors if self._spend(it, caller, "write-error", str(it.fault.status)))
         return next((pending.fault.status for pending in spent), None)
 
+    def call_error(self, task: LiveTask, intent: Intent) -> faults.CallError | None:
+        now, has_consumers = self._drill.clock.now(), bool(self._drill.testbed.queues)
+        for pending in self.call_errors:
+            is_victim = task.name in pending.victims if pending.victims else task.is_consumer or not has_consumers
+            if is_victim and pending.spoils(task.name, intent, now):
+                kind = pending.fault.kind
+                task.spoiled_at = time.monotonic()
+                detail, spoiled = f"{kind} on {intent.name}", events.SpoiledCall(intent.name, kind, intent.ids)
+                self._drill.record(
+                    events.FaultFired(now, pending.step, "call-error", None, (task.name,), detail, spoiled)
+                )
+                return pending.fault
+        return None
+
     @property
     def unspent(self) -> list[tuple[int, str]]:
         """The step and name of each error that has spoiled no call yet."""
         waiting = [(it.step, "sqs-error") for it in self._sqs_errors if it.left == it.fault.count]
+        waiting += [(pending.step, "call-error") for pending in self.call_errors if not pending.is_spent]
         return waiting + [(it.step, "write-error") for it in self._write_errors if it.left == it.fault.count]
 
     def record_unspent(self) -> None:

@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING
 
 from spotdrill.driver.task import LiveTask
 from spotdrill.gateway.caller import Call, Caller, CallKind
+from spotdrill.gateway.intent import Intent
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Job
-from spotdrill.spec.faults import SqsError
-from spotdrill.spec.scenario import Phase, Point
+from spotdrill.spec.faults import CallError, SqsError, is_call
+from spotdrill.spec.scenario import CALL_POINTS, Phase, Point
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 # A kill here stops the call from taking effect. After any other stop, a call that was sent still does, as on AWS.
-_BEFORE_IT_APPLIES = ("writing", "deleting", "extending", "releasing")
+_BEFORE_IT_APPLIES = ("calling", "writing", "deleting", "extending", "releasing")
 _KEPT_ARRIVALS = 1000  # for each point and phase; a tight loop would flood the history
+_KEPT_CALLS = 20_000  # a job's last call comes after one for each of its items
+_KEPT_RECEIVES = 3
 _MOST_SLOWED_WRITES = 5
 _LONGEST_SLOW_WRITE = 2.0
 _SLOW_WRITE_CPU_SECONDS = 0.2
@@ -43,6 +46,7 @@ class Trap:
     service: str | None
     left: int
     when: Phase | None = None
+    call: str | None = None
     freezes: bool = False  # for `working`: stop the task before its reply arrives, for jobs too short to catch
     slows_writes: bool = False  # for a kill at `deleted`: a delete that does not wait for its write gets there first
     written: set[str] = field(default_factory=set)
@@ -57,6 +61,10 @@ class Points:
         self._drill = drill
         self._holds: list[Hold] = []
         self._arrivals = Counter[tuple[Point, Phase]]()
+        self._calls_kept = self._receives_kept = 0
+        steps = drill.plan.scenario.steps
+        self._is_undisturbed = not steps
+        self._aims_at_calls = any(step.point in CALL_POINTS for step in steps)
         drill.recorder.subscribe(self._watch_replies)
 
     @property
@@ -77,6 +85,30 @@ class Points:
             self._drill.record(events.TaskCalled(self._drill.clock.now(), task.name))
             task.can_hear.set()
             await self.reach(call, "starting", ())
+
+    def watches_calls(self, caller: Caller) -> bool:
+        is_aimed_at = self._aims_at_calls or self._is_trap_on_a_call() or bool(self._drill.faults.call_errors)
+        return caller.name in self._drill.tasks.live and (is_aimed_at or self._keeps_calls(caller))
+
+    async def calling(self, call: Call, intent: Intent) -> bool:
+        task = self._drill.tasks.live.get(call.caller.name)
+        if task and task.is_consumer and self._keeps_calls(call.caller):
+            is_receive = intent.action == "ReceiveMessage"
+            self._receives_kept += is_receive
+            if not is_receive or self._receives_kept <= _KEPT_RECEIVES:
+                self._calls_kept += 1
+                now = self._drill.clock.now()
+                self._drill.record(
+                    events.Called(now, task.name, intent.name, intent.ids, intent.shape, intent.is_batch)
+                )
+        return await self._reach_call(call, "calling", intent)
+
+    def call_error(self, caller: Caller, intent: Intent) -> CallError | None:
+        task = self._drill.tasks.live.get(caller.name)
+        return self._drill.faults.call_error(task, intent) if task else None
+
+    async def answering(self, call: Call, intent: Intent) -> None:
+        await self._reach_call(call, "called", intent)
 
     async def reach(self, call: Call, point: Point, ids: tuple[str, ...], queue: str | None = None) -> bool:
         if not (task := self._drill.tasks.live.get(call.caller.name)):
@@ -114,6 +146,18 @@ class Points:
     def jobs_of(self, hold: Hold) -> list[Job]:
         return [self._drill.ledger.job_of[id] for id in hold.ids]
 
+    def _keeps_calls(self, caller: Caller) -> bool:
+        return (self._is_undisturbed or caller.has_notice) and self._calls_kept < _KEPT_CALLS
+
+    def _is_trap_on_a_call(self) -> bool:
+        return self.trap is not None and self.trap.point in CALL_POINTS
+
+    async def _reach_call(self, call: Call, point: Point, intent: Intent) -> bool:
+        trap = self.trap
+        if trap and trap.point == point and (trap.call is None or is_call(trap.call, intent.name)):
+            return await self.reach(call, point, intent.ids)
+        return True
+
     async def _catch(self, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
         own_queue = self._drill.testbed.queue_of(task.ecs.spec)
         if point == "polling" and own_queue and queue != own_queue.sqs_name:
@@ -141,7 +185,7 @@ class Points:
             self._spring(trap, task, ids)
 
     def _trace(self, task: LiveTask, point: Point, ids: tuple[str, ...]) -> None:
-        if self._drill.options.traces and task.is_consumer:
+        if self._drill.options.traces and task.is_consumer and point not in CALL_POINTS:
             phase = self._phase(task, ids)
             self._arrivals[point, phase] += 1
             if self._arrivals[point, phase] <= _KEPT_ARRIVALS:

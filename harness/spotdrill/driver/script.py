@@ -1,6 +1,7 @@
 """Plays a scenario's steps."""
 
 import asyncio
+import math
 from typing import TYPE_CHECKING, Literal
 
 from spotdrill.driver.background import first_of
@@ -84,7 +85,7 @@ class Script:
             await self._play_at_work(step)
         elif step.point:
             slows_writes = (step.point, step.do.name) == ("deleted", "kill")
-            trap = Trap(step.point, step.service, step.nth, step.when, slows_writes=slows_writes)
+            trap = Trap(step.point, step.service, step.nth, step.when, step.call, slows_writes=slows_writes)
             await self._fire(step, await self._catch(trap))
         else:
             await self._reaction_over()
@@ -122,7 +123,8 @@ class Script:
         """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
         freezes, wait = False, None
         for attempt in range(1, _ATTEMPTS + 1):
-            hold = await self._catch(Trap("working", step.service, step.nth if attempt == 1 else 1, step.when, freezes))
+            nth = step.nth if attempt == 1 else 1
+            hold = await self._catch(Trap("working", step.service, nth, step.when, freezes=freezes))
             jobs = self._drill.points.jobs_of(hold)
             taken_at = max(lease.received.t for job in jobs for lease in job.leases)
             aim = await self._aim(step, hold, taken_at, freezes, wait)
@@ -178,15 +180,23 @@ class Script:
                 self._drill.points.release(hold)
             raise
         self._victims = victims or self._victims
-        self._reaction = self._drill.background.spawn(self._react(victims, hold), holds_clock=True)
+        self._reaction = self._drill.background.spawn(self._react(victims, hold, step.hold), holds_clock=True)
 
-    async def _react(self, victims: list[LiveTask], hold: Hold | None) -> None:
+    async def _react(self, victims: list[LiveTask], hold: Hold | None, seconds: float | None = None) -> None:
         """The hold lasts until each victim has ended, or has done all that the signal made it do at once."""
+        if hold and seconds:
+            await first_of(self._drill.clock.sleep(self._bearable(hold, seconds)), hold.task.ended.wait())
         if alive := [task for task in victims if not task.ended.is_set()]:
             await asyncio.sleep(_REACTION_SECONDS)
             await asyncio.gather(*(task.settle(_LONGEST_REACTION) for task in alive))
         if hold:
             self._drill.points.release(hold)
+
+    def _bearable(self, hold: Hold, seconds: float) -> float:
+        """A wait that used up the drain or a lease would fail a correct worker."""
+        task, now = hold.task, self._drill.clock.now()
+        leases_left = (lease.until - now for lease in task.entry.leases if lease.until > now)
+        return min(seconds, task.ecs.spec.stop_timeout / 3, min(leases_left, default=math.inf) / 3)
 
     async def _reaction_over(self) -> None:
         if self._reaction:

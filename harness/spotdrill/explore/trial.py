@@ -1,4 +1,4 @@
-"""A trial is a scenario that an exploration wrote for itself."""
+"""A trial is a scenario that spotdrill wrote for itself, from what a run showed."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,9 +20,11 @@ class Trial:
     tasks: int | None = None  # by default the testbed's
     allow: tuple[Kind, ...] = ()
     needs: tuple[str, ...] = ()
+    description: str = ""
 
     def plan(self, testbed: Document) -> Plan:
-        return make_plan(self.name, testbed, Document.of(self._data(), self.name))
+        described = {"description": self.description} if self.description else {}
+        return make_plan(self.name, testbed, Document.of(described | self._data(), self.name))
 
     def as_file(self, description: str) -> str:
         """A line for each step, as people write them."""

@@ -1,12 +1,14 @@
 """Who is calling, and how the driver steps in."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from spotdrill.aws import Api
+from spotdrill.gateway.intent import Intent
 from spotdrill.gateway.message import Draft
-from spotdrill.spec.faults import SqsError
+from spotdrill.spec.faults import CallError, SqsError
 from spotdrill.spec.scenario import Point
 
 CallKind = Literal["receive", "delete", "visibility", "send", "other"]
@@ -26,7 +28,7 @@ class Caller:
     poll_ends_at: float = 0.0  # on the clock, of its newest long poll
     empty_polls: int = 0  # in a row
     replied_at: float = 0.0  # in real time; 0 after an empty short poll, which may be followed by a long sleep
-    refusals: int = 0
+    refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by action and error code
     polled: set[str] = field(default_factory=set)
     apis: dict[str, Api] = field(default_factory=dict)  # served to it alone, ahead of all else
     barred: tuple[str, ...] = ()  # services that the backend would only seem to serve
@@ -52,6 +54,18 @@ class Call:
 class Hooks(Protocol):
     async def called(self, call: Call) -> None:
         """Before each call to an AWS service."""
+
+    def watches_calls(self, caller: Caller) -> bool:
+        """Whether to read this caller's calls for the next three hooks, which costs time."""
+
+    async def calling(self, call: Call, intent: Intent) -> bool:
+        """As `reach`, before the call applies."""
+
+    def call_error(self, caller: Caller, intent: Intent) -> CallError | None:
+        """The fault that this call suffers, if any."""
+
+    async def answering(self, call: Call, intent: Intent) -> None:
+        """The call has applied, and its reply waits for this to return."""
 
     async def reach(self, call: Call, point: Point, ids: tuple[str, ...], queue: str | None = None) -> bool:
         """Returns when any hold is over. False means that the call must not take effect."""

@@ -1,7 +1,9 @@
 """A scenario's gateway: an endpoint for each caller, and the routing of what arrives there."""
 
 import inspect
+import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,13 +15,15 @@ from spotdrill.errors import TestbedError
 from spotdrill.gateway import sqs_errors
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
+from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
 from spotdrill.gateway.message import Draft
-from spotdrill.gateway.message_api import KINDS, MessageApi
+from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
 from spotdrill.gateway.mirror import Mirror
 from spotdrill.gateway.passthrough import Passthrough
 from spotdrill.gateway.queue import Context
 from spotdrill.gateway.queue_api import QueueApi
 from spotdrill.gateway.settings import attributes_of
+from spotdrill.gateway.spoiling import Respond, answer_watched
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.gateway.wire import Exchange, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
@@ -31,7 +35,10 @@ from spotdrill.spec.testbed import Testbed
 # Plain HTTP beside the AWS APIs: (caller, method, path, body) -> (status, a JSON value).
 Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]
 
-_KEPT_REFUSALS = 5
+_KEPT_REFUSALS = 5  # of each kind, for each caller
+_KEPT_KINDS_OF_REFUSAL = 20
+_XML_ERROR = re.compile(r"<Code>(.*?)</Code>\s*(?:<Message>(.*?)</Message>)?", re.DOTALL)
+_JSON_ERROR = re.compile(r'"__type":\s*"(?:[^"]*#)?([^"]*)",\s*"[Mm]essage":\s*"(.*)"')
 _NETWORK_CLOSED = (
     "Give an AWS client ${endpoint} in its code or flags (the CLI needs --endpoint-url). "
     "For any other host, set `network: open`."
@@ -107,19 +114,29 @@ class Gateway:
             queue.dispatch()
 
     async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
-        exchange, call.arrived_at = Exchange("", request), self._context.clock.now()
-        try:
-            if request.method == "CONNECT":
-                exchange.action = f"HTTPS to {request.raw_path}"
-                raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
-            for prefix, route in self._routes.items():
-                if request.path.startswith(prefix) and "Authorization" not in request.headers:
-                    call.expects_another = False
-                    status, value = route(call.caller, request.method, request.path, body)
-                    return web.json_response(value, status=status)
-            exchange.service = self._service_of(request, body)
-            await self._hooks.called(call)
+        call.arrived_at = self._context.clock.now()
+        return await self._or_refusal(self._route, call, Exchange("", request), body)
+
+    async def _route(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
+        request = exchange.request
+        if request.method == "CONNECT":
+            exchange.action = f"HTTPS to {request.raw_path}"
+            raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
+        for prefix, route in self._routes.items():
+            if request.path.startswith(prefix) and "Authorization" not in request.headers:
+                call.expects_another = False
+                status, value = route(call.caller, request.method, request.path, body)
+                return web.json_response(value, status=status)
+        exchange.service = self._service_of(request, body)
+        await self._hooks.called(call)
+        if not self._hooks.watches_calls(call.caller):
             return await self._answer_service(call, exchange, body)
+        intent, respond = self._intent(exchange, body), partial(self._or_refusal, self._answer_service)
+        return await answer_watched(call, intent, exchange, body, respond, self._hooks, self._context.clock)
+
+    async def _or_refusal(self, answer: Respond, call: Call, exchange: Exchange, body: bytes) -> web.Response:
+        try:
+            return await answer(call, exchange, body)
         except ApiError as error:
             refusal = error
         except _MALFORMED as error:
@@ -128,8 +145,17 @@ class Gateway:
             self._on_failure(error)
             refusal = ApiError("ServiceUnavailable", str(error) if isinstance(error, TestbedError) else "", 503)
         if refusal.status < 500 and refusal.code != "RequestThrottled":
-            self._record_refusal(call.caller, exchange.action or request.path, f"{refusal.query_code}: {refusal}")
+            action = exchange.action or exchange.request.path
+            self._record_refusal(call.caller, action, f"{refusal.query_code}: {refusal}")
         return exchange.error(refusal)
+
+    def _intent(self, exchange: Exchange, body: bytes) -> Intent:
+        if exchange.service != "sqs":
+            return intent_of(exchange.service, exchange.request, body)
+        params = exchange.parse(body)
+        holds_handles = KINDS.get(exchange.action.removesuffix("Batch")) in ("delete", "visibility")
+        held = jobs_of(self.queue_api.find(params), params.get("Entries") or [params]) if holds_handles else ()
+        return sqs_intent(exchange.action, params, held)
 
     def _service_of(self, request: web.BaseRequest, body: bytes) -> str:
         wanted = self._writes.wanted
@@ -154,8 +180,10 @@ class Gateway:
             return await self._answer_results(call, request, body)
         reply = await self._passthrough.forward(call, service, request, body)
         if reply.status >= 400:
-            action = request.headers.get("X-Amz-Target", service).rpartition(".")[2]
-            self._record_refusal(call.caller, action, reply.body.decode(errors="replace"))
+            text = reply.body.decode(errors="replace")
+            found = _XML_ERROR.search(text) or _JSON_ERROR.search(text)
+            error = ": ".join(filter(None, found.groups())) if found else text or f"status {reply.status}"
+            self._record_refusal(call.caller, intent_of(service, request, body).action, error)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
 
     async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
@@ -168,7 +196,7 @@ class Gateway:
             if fault.kind == "delay":
                 await self._context.clock.sleep(fault.delay)
             call.loses_reply = fault.kind == "reply-lost"
-            call.fails_an_entry = fault.kind == "partial-batch"
+            call.fails_an_entry |= fault.kind == "partial-batch"
         if kind != "other":
             return await self._message_api.handle(call, action, self.queue_api.find(params), params)
         if action not in self.queue_api.actions:
@@ -185,6 +213,10 @@ class Gateway:
         return await self._writes.watched(call, writes, accept, lambda _: True)
 
     def _record_refusal(self, caller: Caller, action: str, error: str) -> None:
-        caller.refusals += 1
-        if caller.refusals <= _KEPT_REFUSALS:
+        """A flood of one error, such as a failed condition, must not hide another."""
+        kind = action, error.partition(":")[0]
+        if kind not in caller.refusals and len(caller.refusals) >= _KEPT_KINDS_OF_REFUSAL:
+            return
+        caller.refusals[kind] += 1
+        if caller.refusals[kind] <= _KEPT_REFUSALS:
             self._context.record(events.Refused(self._context.clock.now(), caller.name, action[:100], error[:300]))

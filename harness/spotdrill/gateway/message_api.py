@@ -144,7 +144,7 @@ class MessageApi:
         return {"MessageId": message.id} | draft.digests() | sequence
 
     async def _delete(self, call: Call, queue: Queue, entries: list[Json]) -> list[Outcome]:
-        jobs = _jobs_of(queue, entries)
+        jobs = jobs_of(queue, entries)
         if not await self._hooks.reach(call, "deleting", jobs, queue.name):
             dropped = partial(events.Deleted, self._context.clock.now(), call.caller.name)
             _each(entries, lambda it: self._context.record(dropped(*parse_handle(_handle(it)), "dropped")))
@@ -169,7 +169,7 @@ class MessageApi:
             queue.change_visibility(_handle(entry), entry["VisibilityTimeout"], call.caller, releasing)
 
         releases = True in _each(entries, is_release)
-        jobs = _jobs_of(queue, entries)
+        jobs = jobs_of(queue, entries)
         if not await self._hooks.reach(call, "releasing" if releases else "extending", jobs, queue.name):
             raise sqs_errors.internal()
         outcomes = _each(entries, change)
@@ -198,7 +198,7 @@ def _visibility(params: Json) -> int | None:
     return sqs_errors.in_range(params, "VisibilityTimeout", 0, MAX_VISIBILITY, reason)
 
 
-def _jobs_of(queue: Queue, entries: list[Json]) -> tuple[str, ...]:
+def jobs_of(queue: Queue, entries: list[Json]) -> tuple[str, ...]:
     messages = _each(entries, lambda entry: queue.find(_handle(entry)))
     return tuple(job for it in messages if it and not isinstance(it, ApiError) for job in it.jobs)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from spotdrill.history.event import Event
+from spotdrill.spec.faults import CallErrorKind
 from spotdrill.spec.jobs import JobKind
 from spotdrill.spec.scenario import Phase, Point
 
@@ -166,11 +167,14 @@ class Stalled(Event, frozen=True):
 
 
 class Refused(Event, frozen=True):
-    """A call got an error that no fault caused. Only the first few are kept."""
+    """A call got an error that no fault caused. Only the first few of each kind are kept."""
 
     task: str
     action: str
     error: str
+
+    def told(self) -> str:
+        return f"{self.task} calls {self.action}, and is refused: {self.error}"
 
 
 class Reached(Event, frozen=True):
@@ -180,6 +184,16 @@ class Reached(Event, frozen=True):
     point: Point
     phase: Phase
     ids: tuple[str, ...] = ()
+
+
+class Called(Event, frozen=True):
+    """A consumer made a call. These are kept for an undisturbed run and for a drain, for faults to be aimed at."""
+
+    task: str
+    call: str  # such as dynamodb:PutItem/results
+    ids: tuple[str, ...] = ()
+    shape: int = 0  # differs between calls of one name that do different things
+    is_batch: bool = False
 
 
 class GaveUp(Event, frozen=True):
@@ -240,12 +254,19 @@ class TaskEnded(Event, frozen=True):
     container: str | None = None  # in a task of several, the one that ended it
 
 
+class SpoiledCall(msgspec.Struct, frozen=True):
+    call: str
+    kind: CallErrorKind
+    ids: tuple[str, ...]
+
+
 class FaultFired(Event, frozen=True):
     step: int
     fault: str
     point: str | None = None
     tasks: tuple[str, ...] = ()
     detail: str = ""
+    spoiled: SpoiledCall | None = None  # by a `call-error`
 
 
 class FaultMissed(Event, frozen=True):

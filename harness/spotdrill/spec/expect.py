@@ -27,6 +27,7 @@ Kind = Literal[
     "late-release",
     "early-evidence",
     "duplicate",
+    "lease-too-long",
 ]
 
 

@@ -1,5 +1,6 @@
 """Faults are small values. The driver acts on them."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -15,6 +16,20 @@ def _as_victims(value: Any) -> Any:
     if value in ("this", "all") or (type(value) is int and value > 0):
         return value
     raise ValueError(f"is {value!r}. Use `this`, `all` or a number of tasks")
+
+
+def _as_call(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9.-]+(:\w+(/[\w.-]+)?)?", name):
+        raise ValueError(f"is {name!r}. Write a call like dynamodb, dynamodb:PutItem or dynamodb:PutItem/results")
+    return name
+
+
+CallName = Annotated[str, AfterValidator(_as_call)]
+
+
+def is_call(wanted: str, name: str) -> bool:
+    """A scenario may name a whole service, one of its actions, or that action on one table, bucket or queue."""
+    return name == wanted or name.startswith((f"{wanted}:", f"{wanted}/"))
 
 
 class Victims(Model):
@@ -112,6 +127,23 @@ class SqsError(Victims):
         return {"kind": data} if isinstance(data, str | int) else data
 
 
+CallErrorKind = Literal["refused", "partial", "late", "reply-lost"]
+
+
+class CallError(Victims):
+    """One call to any service goes wrong. A refusal also meets each retry of that call."""
+
+    call: CallName
+    kind: CallErrorKind = "refused"
+    nth: int = Field(1, ge=1)
+    delay: Duration = 3  # of a late reply, to a call that has applied
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_tasks(cls, data: Any) -> Any:
+        return {"call": data} if isinstance(data, str) else data
+
+
 class EcsError(Model):
     """The automation's next calls to ECS are refused."""
 
@@ -145,6 +177,7 @@ class Action(Model):
     redeliver: Redeliver | None = None
     write_error: WriteError | None = Field(None, alias="write-error")
     sqs_error: SqsError | None = Field(None, alias="sqs-error")
+    call_error: CallError | None = Field(None, alias="call-error")
     ecs_error: EcsError | None = Field(None, alias="ecs-error")
     send: Send | None = None
 

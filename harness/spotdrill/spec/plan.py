@@ -38,6 +38,10 @@ class Plan:
             ),
             "poison": (testbed.jobs.poison, "needs a `jobs.poison` body that the worker cannot handle"),
             "standard-queue": (queue and not queue.is_fifo, "needs a standard queue: FIFO queues do not do this"),
+            "retries": (
+                queue and (queue.max_receive_count or 3) >= 3,
+                "needs a third receive: raise `max_receive_count`",
+            ),
             "simulate": (False, "is for `spotdrill simulate`"),
             "spot": (any(it.name == "FARGATE_SPOT" for it in providers), "needs FARGATE_SPOT among the providers"),
         }

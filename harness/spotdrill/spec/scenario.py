@@ -5,18 +5,20 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from spotdrill.spec.faults import Action, Victims
+from spotdrill.spec.faults import Action, CallName, Victims
 from spotdrill.spec.values import Duration, FieldError, Model, Text
 
 # Where the gateway can catch a task.
 Point = Literal[
-    "starting", "polling", "received", "working", "writing", "written", "deleting", "deleted", "extending", "releasing"
-]
+    "starting", "polling", "received", "working", "writing", "written", "deleting", "deleted", "extending", "releasing",
+    "calling", "called",
+]  # fmt: skip
+CALL_POINTS = ("calling", "called")
 # An arrival at a point is by a task that has had notice; else with a job that was received before; else fresh.
 Phase = Literal["draining", "redelivered", "fresh"]
 # Moments with no task to hold: every service has its tasks up; the last fault's victims have ended.
 Moment = Literal["steady", "stopped"]
-Need = Literal["queue", "stuck", "poison", "standard-queue", "spot", "simulate"]
+Need = Literal["queue", "stuck", "poison", "standard-queue", "spot", "retries", "simulate"]
 
 
 class Step(Model):
@@ -24,11 +26,14 @@ class Step(Model):
 
     at: Literal[Point, Moment] | None = None
     when: Phase | None = None  # which arrivals count; by default all
+    call: CallName | None = None  # which calls count at `calling` and `called`; by default all
     nth: int = Field(1, ge=1)
     service: Text | None = None  # whose tasks `at` watches; by default every consumer's
     after: Duration | None = None
     before: Literal["poll-ends"] | None = None  # cuts `after` short, to come while the last victims' polls are open
     do: Action
+    hold: Duration | None = None  # keeps the caught call waiting after the fault; the task's own limits may shorten it
+    optional: bool = False  # if it never lands, the scenario is skipped, not inconclusive
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
@@ -38,6 +43,12 @@ class Step(Model):
             raise FieldError(("before",), "cuts a wait short, and this step has none. Add `after`")
         if self.point is None and self.nth > 1:
             raise FieldError(("nth",), "counts arrivals at a point, and this step has none. Add `at`")
+        if self.call and self.point not in CALL_POINTS:
+            raise FieldError(("call",), "chooses among calls. Add `at: calling` or `at: called`")
+        if self.hold and self.point in (None, "working"):
+            raise FieldError(
+                ("hold",), "keeps a call waiting, and this step catches none. Use a point such as `received`"
+            )
         if self.point is None and self.when:
             raise FieldError(("when",), "chooses among arrivals at a point, and this step has none. Add `at`")
         if self.point is None and isinstance(self.do.fault, Victims) and self.do.fault.tasks == "this":

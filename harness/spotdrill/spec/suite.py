@@ -28,10 +28,12 @@ STANDARD = (
     "interrupt-recapture",
     "interrupt-starting",
     "desired-stopped",
+    "kill-twice",
     "mass-interruption",
     "deploy",
     "drought",
     "redeliver",
+    "redeliver-early",
     "sqs-errors",
     "poison",
 )

@@ -1,0 +1,99 @@
+"""What a call asks for, in terms that hold for every service: its name, its ids and its shape."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+from aiohttp import web
+
+from spotdrill.aws import Json
+from spotdrill.gateway.batches import can_fail_in_part
+from spotdrill.history.ids import ID, ids_in_payload
+
+_TARGET_KEYS = ("QueueUrl", "TableName", "TopicArn", "StreamName", "StreamARN", "DeliveryStreamName")
+_VARIABLE = re.compile(rf"{ID.pattern}|[0-9a-f-]*\d[0-9a-f-]*")
+_SEARCHED_BYTES = 1024 * 1024  # of a body, for ids
+_S3_VERBS = {"GET": "GetObject", "HEAD": "HeadObject", "PUT": "PutObject", "DELETE": "DeleteObject"}
+_S3_UPLOAD_VERBS = {"PUT": "UploadPart", "POST": "CompleteMultipartUpload", "DELETE": "AbortMultipartUpload"}
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    name: str  # service:Action/target, such as dynamodb:PutItem/results
+    ids: tuple[str, ...]
+    shape: int  # tells apart calls of one name that do different things, such as a claim and a result
+    is_batch: bool  # one of its entries can fail while the call succeeds
+
+    @property
+    def action(self) -> str:
+        return self.name.partition(":")[2].partition("/")[0]
+
+
+def sqs_intent(action: str, params: Json, held_jobs: tuple[str, ...]) -> Intent:
+    """`held_jobs` are those that its receipt handles stand for."""
+    bodies = (str(entry.get("MessageBody", "")) for entry in params.get("Entries") or [params])
+    ids = held_jobs or ids_in_payload("\n".join(bodies))
+    return Intent(_name("sqs", action, _target(params)), ids, 0, action.endswith("Batch"))
+
+
+def intent_of(service: str, request: web.BaseRequest, body: bytes) -> Intent:
+    path = unquote(request.rel_url.raw_path).strip("/")
+    text = body[:_SEARCHED_BYTES].decode(errors="replace")
+    params: Json = {}
+    if target := request.headers.get("X-Amz-Target"):
+        params = _json_object(body)
+        action, store, shape = target.rpartition(".")[2], _target(params), " ".join(sorted(set(_outline(params))))
+    elif service not in ("s3", "http") and "Action" in (form := dict(parse_qsl(text))):
+        params, text = form, " ".join(form.values())
+        action, store, shape = form["Action"], _target(form), ""
+    elif service == "s3":
+        store, _, shape = path.partition("/")
+        action = _s3_action(request, has_key=bool(shape))
+    else:
+        action, store, shape = request.method, path.partition("/")[0] if service == "http" else "", path
+    ids = ids_in_payload(f"{unquote(request.path_qs)}\n{text}")
+    fingerprint = zlib.crc32(_VARIABLE.sub("", shape).encode(errors="replace"))
+    return Intent(_name(service, action, store), ids, fingerprint, can_fail_in_part(action, params))
+
+
+def _name(service: str, action: str, target: str) -> str:
+    return "/".join(filter(None, (f"{service}:{action}", re.sub(r"[^\w.-]", "", target)[:80])))
+
+
+def _json_object(body: bytes) -> Json:
+    """A body that is compressed or malformed still has a name, and is for its service to judge."""
+    try:
+        return msgspec.json.decode(body, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return {}
+
+
+def _target(params: Json) -> str:
+    named = (params[key] for key in _TARGET_KEYS if key in params)
+    tables = params.get("RequestItems") or [""]
+    return re.split("[:/]", str(next(named, None) or next(iter(tables))))[-1]
+
+
+def _outline(value: object) -> Iterator[str]:
+    """A request's keys and expressions, without its data."""
+    if isinstance(value, list):
+        for entry in value[:1]:
+            yield from _outline(entry)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"{key}={inner}" if key.endswith("Expression") else key
+            yield from _outline(inner)
+
+
+def _s3_action(request: web.BaseRequest, has_key: bool) -> str:
+    if "uploadId" in request.query:
+        return _S3_UPLOAD_VERBS.get(request.method, "ListParts")
+    if has_key:
+        return _S3_VERBS.get(request.method, "CreateMultipartUpload")
+    if "delete" in request.query:
+        return "DeleteObjects"
+    return {"GET": "ListObjects", "HEAD": "HeadBucket"}.get(request.method, request.method)
