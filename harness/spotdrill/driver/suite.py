@@ -16,6 +16,7 @@ import uvloop
 from spotdrill.checks.judge import judge
 from spotdrill.checks.result import ScenarioResult, worst_of
 from spotdrill.driver.options import Options, run_folders
+from spotdrill.driver.pauses import PauseWatch
 from spotdrill.driver.stage import Stage, cores, open_stage
 from spotdrill.errors import TestbedError
 from spotdrill.history.store import is_large, read_history
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SIDE_BY_SIDE = 24  # each has a worker or more in memory
+_MOST_ATTEMPTS = 3  # at a scenario during which spotdrill itself is paused
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -61,8 +63,12 @@ class Suite:
 
     async def run_once(self, plan: Plan, folder: Path, seed_offset: int = 0) -> ScenarioResult:
         try:
-            async with self._room:
-                await self._drill(plan, folder, replace(self._options, seed=self._options.seed + seed_offset))
+            options = replace(self._options, seed=self._options.seed + seed_offset)
+            for _ in range(_MOST_ATTEMPTS):
+                async with self._room:
+                    watch = await self._drill(plan, folder, options)
+                if not watch.calls_for_another_run or (self.stop and self.stop[0] != "skipped"):
+                    break
             file = folder / "history.jsonl"
             judged = partial(judge_saved, file, plan.name)
             # A large history must not stall the gateway, where a task of another scenario may be waiting.
@@ -74,13 +80,15 @@ class Suite:
             self.abort("skipped", "cancelled, because `clean` did not pass")
         return result
 
-    async def _drill(self, plan: Plan, folder: Path, options: Options) -> None:
+    async def _drill(self, plan: Plan, folder: Path, options: Options) -> PauseWatch:
         from spotdrill.driver.drill import Drill  # slow to import, so it loads while the backend starts
 
         try:
             drill = self.running[folder] = Drill(plan, self._stage, options, folder)
             self._pass_on_stop(drill)
+            watch = PauseWatch(drill)
             await drill.run()
+            return watch
         except OSError as error:
             raise TestbedError(f"{folder} cannot be written: {error.strerror}.") from None
         finally:

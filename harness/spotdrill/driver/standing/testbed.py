@@ -15,6 +15,7 @@ from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Missed
 from spotdrill.driver.options import Options
+from spotdrill.driver.pauses import PauseWatch
 from spotdrill.driver.stage import open_stage
 from spotdrill.driver.standing import control
 from spotdrill.driver.standing.snapshot import snapshot
@@ -45,6 +46,7 @@ class StandingTestbed:
 
     async def open_front_door(self, port: int) -> None:
         drill, caller = self._drill, Caller("by hand")
+        PauseWatch(drill)
         # Compose publishes that container's port on loopback.
         host = "0.0.0.0" if os.environ.get("SPOTDRILL_TASKS_NETWORK") else "127.0.0.1"
         try:
