@@ -81,10 +81,12 @@ runs:
         "$VENV/bin/python" -P -c '
         import os, shlex, sys
         from spotdrill.cli import main
+        from spotdrill.cli.earlier import withdraw_earlier
         try:
             extra = shlex.split(os.environ["ARGS"])
         except ValueError as error:
             print(f"spotdrill: args cannot be split into words: {error}.")
+            withdraw_earlier(sys.argv[1], sys.argv[2:])
             sys.exit(2)
         main(sys.argv[1:] + extra, "spotdrill")
         ' "${words[@]}" 2>&1 || status=$?

@@ -18,7 +18,8 @@ from spotdrill.checks.result import ScenarioResult
 from spotdrill.driver.options import Options
 from spotdrill.driver.suite import Suite, run_plans
 from spotdrill.errors import SpecError
-from spotdrill.report.run import DEFAULT_OUT, RunResult, begin_run, replay_command, save_reports
+from spotdrill.report.folder import DEFAULT_OUT
+from spotdrill.report.run import RunResult, begin_run, replay_command, save_reports
 from spotdrill.spec.document import Document
 from spotdrill.spec.plan import Plan, make_plan, read_testbed, testbed_document
 from spotdrill.spec.suite import STANDARD, make_plans

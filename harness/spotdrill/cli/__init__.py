@@ -3,11 +3,15 @@
 import gc
 import importlib
 import importlib.util
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from spotdrill import __version__
+from spotdrill.cli.streams import ignore_write_errors
 from spotdrill.errors import SpecError, TestbedError
 
 _COMMANDS = {
@@ -24,9 +28,32 @@ _COMMANDS = {
     "simulate": "Simulate months of interruptions and droughts, with the cost.",
     "schema": "Print a JSON Schema for editors.",
 }
+_WITH_VERDICT = ("run", "explore", "replay", "check", "up", "simulate")
 
 
 class _Commands(click.Group):
+    def main(self, args: Sequence[str] | None = None, *more: Any, **settings: Any) -> Any:
+        # Imports and histories are many objects that all stay alive, which the default walks again and again.
+        gc.set_threshold(50_000, 20, 100)
+        words = list(sys.argv[1:] if args is None else args)
+        name = next((word for word in words if word in _COMMANDS), None)
+        # A verdict is in the files and the exit status. What any other command prints is its whole work.
+        ignore_write_errors(OSError if name in _WITH_VERDICT else BrokenPipeError)
+        return super().main(words, *more, **settings)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = args[: args.index("--")] if "--" in args else args
+        name = next((word for word in own if word in _COMMANDS), None)
+        if name in _WITH_VERDICT and not ctx.resilient_parsing and not {"-h", "--help", "--version"} & set(own):
+            from spotdrill.cli.earlier import withdraw_earlier
+
+            # `check` and `replay` take no worker, so what follows their `--` is still their own.
+            words = list(args if name in ("check", "replay") else own)
+            words.remove(name)
+            with _as_exit_status(ctx):
+                withdraw_earlier(name, words)
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
 
@@ -41,26 +68,30 @@ class _Commands(click.Group):
             formatter.write_dl([(name, _COMMANDS[name]) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Imports and histories are many objects that all stay alive, which the default walks again and again.
-        gc.set_threshold(50_000, 20, 100)
         ctx.call_on_close(gc.freeze)
-        try:
+        with _as_exit_status(ctx):
             return super().invoke(ctx)
-        except (SpecError, TestbedError) as error:
-            from spotdrill.report.text import printable
 
-            click.echo(f"spotdrill: {printable(str(error))}", err=True)
-            ctx.exit(2 if isinstance(error, SpecError) else 3)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except (KeyboardInterrupt, click.Abort):
-            ctx.exit(3)
-        except Exception:
-            # Python's own status for this is 1, which would read as a verdict on the worker.
-            import traceback
 
-            traceback.print_exc()
-            ctx.exit(3)
+@contextmanager
+def _as_exit_status(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except (SpecError, TestbedError) as error:
+        from spotdrill.report.text import printable
+
+        click.echo(f"spotdrill: {printable(str(error))}", err=True)
+        ctx.exit(2 if isinstance(error, SpecError) else 3)
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        ctx.exit(3)
+    except Exception:
+        # Python's own status for this is 1, which would read as a verdict on the worker.
+        import traceback
+
+        traceback.print_exc()
+        ctx.exit(3)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -18,8 +18,9 @@ def command(paths: tuple[Path, ...], out: Path | None) -> None:
     A missing shard is inconclusive.
     """
     from spotdrill.report import terminal
+    from spotdrill.report.folder import DEFAULT_OUT, REPORTS, claim_folder
     from spotdrill.report.merge import merge
-    from spotdrill.report.run import DEFAULT_OUT, claim_folder, save_reports
+    from spotdrill.report.run import save_reports
 
     result = merge(paths or [Path(DEFAULT_OUT)])
     # An exploration has hundreds of trials, which its notes sum up.
@@ -27,6 +28,6 @@ def command(paths: tuple[Path, ...], out: Path | None) -> None:
     for scenario in shown:
         terminal.say(terminal.headline(scenario, max(len(it.name) for it in shown)))
     if out:
-        with claim_folder(out):
+        with claim_folder(out, REPORTS):
             save_reports(out, result)
     conclude(result.digest, None, out)

@@ -38,7 +38,7 @@ def _parse_budget(ctx: click.Context, param: click.Parameter, text: str) -> floa
 @flags.shard_flag
 def command(
     file: Path | None,
-    out: Path | None,
+    out: Path,
     budget: float,
     fail_fast: bool,
     runtime: Literal["process", "docker"] | None,
@@ -58,9 +58,10 @@ def command(
     from spotdrill.driver.suite import open_suite, run_engine
     from spotdrill.explore.search import Bounds, Exploration
     from spotdrill.report.coverage import Coverage
+    from spotdrill.report.folder import claim_folder
     from spotdrill.report.manifest import Shard
     from spotdrill.report.progress import Progress
-    from spotdrill.report.run import RunResult, begin_run, claim_folder, save_manifest, save_reports
+    from spotdrill.report.run import RunResult, begin_run, save_manifest, save_reports
     from spotdrill.spec.document import Document
     from spotdrill.spec.plan import make_plan
 

@@ -20,7 +20,9 @@ PATH = click.Path(path_type=Path)  # which a shell can complete
 _WORKER = "spotdrill.worker"
 
 file_flag = click.option("-f", "--file", type=PATH, metavar="FILE", help="The testbed file.  [default: spotdrill.yaml]")
-out_flag = click.option("--out", type=PATH, metavar="DIR", help="Where results go.  [default: spotdrill-out]")
+out_flag = click.option(
+    "--out", type=PATH, default="spotdrill-out", show_default=True, metavar="DIR", help="Where results go."
+)
 seed_flag = click.option(
     "--seed", type=int, default=lambda: random.randrange(10**6), metavar="N", help="Fixes every random choice."
 )

@@ -47,14 +47,16 @@ def command(
     By default it is the first of those that is here.
     """
     file = file or flags.default_file() or Path(flags.DEFAULT_FILES[0])
-    if source and file.exists() and source.exists() and file.samefile(source):
-        raise SpecError(f"{file} is both the file to read and the file to write. Name another with -f.")
+    _refuse_same(file, source)
+    if file.is_symlink():
+        raise SpecError(f"{file} is a link, and was left as it is. Name another file with -f.")
     if file.exists() and not force:
         raise SpecError(f"{file} exists, and was left as it is. Replace it with --force, or name another with -f.")
 
     from spotdrill.cli import first_testbed
 
     origin, lines, notes = _first_lines(source, services, _values(parameters), file.parent)
+    _refuse_same(file, None if flags.worker_words() else Path(origin))
     plan, remarks = _clean_plan(lines, file)
     remarks += () if plan else notes
     wants_done = not plan or bool(plan.testbed.queues)
@@ -78,6 +80,11 @@ def command(
     elif chosen:
         return _say(f"\n{file} has changed. Add `{chosen}` to it, then {run}.")
     return _say(f"\nNow {run}." if chosen else f"\nKeep one of them in {file}, without its `#`, then {run}.")
+
+
+def _refuse_same(file: Path, source: Path | None) -> None:
+    if source and file.exists() and source.exists() and file.samefile(source):
+        raise SpecError(f"{file} is both the file to read and the file to write. Name another with -f.")
 
 
 def _values(parameters: tuple[str, ...]) -> dict[str, str]:
@@ -168,7 +175,9 @@ def _write(file: Path, lines: list[str], replace: bool) -> str:
 
     text = "\n".join([HEADER, *lines, ""])
     try:
-        with file.open("w" if replace else "x", encoding="utf-8") as opened:
+        if replace:
+            file.unlink(missing_ok=True)  # and not written over, since it may have a second name
+        with file.open("x", encoding="utf-8") as opened:
             opened.write(text)
     except OSError as error:
         raise SpecError(f"{file} cannot be written: {error.strerror}. Name another with -f.") from None

@@ -37,16 +37,21 @@ def command(
     """
     began = time.monotonic()
     from spotdrill.checks.result import worst_of
+    from spotdrill.cli.earlier import holds_the_replayed
     from spotdrill.driver.options import Options, run_folders
+    from spotdrill.driver.scenario_folder import in_the_way
     from spotdrill.driver.suite import all_of, open_suite, run_engine
     from spotdrill.explore.replay import open_saved, outcome
+    from spotdrill.report.folder import REPLAY, claim_folder
     from spotdrill.report.progress import Progress
-    from spotdrill.report.run import RunResult, begin_run, claim_folder, save_reports
+    from spotdrill.report.run import RunResult, begin_run, save_reports
 
     saved = open_saved(path, file)
     plan, then, source = saved.plan, saved.began, Path(saved.result.folder)
-    if out and out.resolve() in (source.resolve(), *source.resolve().parents[:2]) and (out / "run.json").exists():
+    if out and holds_the_replayed(out, source):
         raise SpecError(f"{out} holds the run that is being replayed. Choose another with --out.")
+    if not out and (source / REPLAY).is_symlink():
+        raise in_the_way(source / REPLAY)
     if then.backend == "url" and not backend:
         raise SpecError("This ran against a backend's URL, which is not saved. Give it again with --backend.")
     runtime = runtime or ("docker" if then.runtime == "docker" else "process")
@@ -58,7 +63,7 @@ def command(
             progress.watch(suite)
             return await all_of(suite.run_once(plan, it) for it in run_folders(folder / plan.name, repeat))
 
-    with claim_folder(out or source / "replay") as folder:
+    with claim_folder(out or source / REPLAY) as folder:
         begin_run(folder, [plan.name], then.seed, repeat, file=saved.file)
         with Progress(len(plan.name)) as progress:
             runs = run_engine(replay())

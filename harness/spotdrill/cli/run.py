@@ -38,7 +38,7 @@ def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[Co
 def command(
     scenarios: tuple[str, ...],
     file: Path | None,
-    out: Path | None,
+    out: Path,
     quick: bool,
     runtime: Literal["process", "docker"] | None,
     backend: str | None,
@@ -62,9 +62,10 @@ def command(
 
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import run_engine, run_plans
+    from spotdrill.report.folder import claim_folder
     from spotdrill.report.manifest import Shard
     from spotdrill.report.progress import Progress
-    from spotdrill.report.run import RunResult, begin_run, claim_folder, save_reports
+    from spotdrill.report.run import RunResult, begin_run, save_reports
 
     part = Shard.of(*shard, "run", plans) if shard else None
     plans = _share(plans, *shard) if shard else plans

@@ -7,9 +7,8 @@ from pathlib import Path
 import click
 
 from spotdrill.cli import flags
+from spotdrill.cli.earlier import SIMULATION_OUT
 from spotdrill.errors import SpecError
-
-_USUAL_OUT = Path("spotdrill-out", "simulate")
 
 
 @click.command("simulate")
@@ -19,7 +18,7 @@ _USUAL_OUT = Path("spotdrill-out", "simulate")
     help="A testbed file. Give several to compare them.  [default: spotdrill.yaml]",
 )  # fmt: skip
 @click.option("--for", "length", metavar="DURATION", help="How long to simulate, in place of a scenario's `duration`.")
-@click.option("--out", type=flags.PATH, metavar="DIR", help=f"Where results go.  [default: {_USUAL_OUT}]")
+@click.option("--out", type=flags.PATH, metavar="DIR", help=f"Where results go.  [default: {SIMULATION_OUT}]")
 @flags.seed_flag
 def command(
     scenarios: tuple[str, ...], files: tuple[Path, ...], length: str | None, out: Path | None, seed: int
@@ -36,13 +35,13 @@ def command(
     from spotdrill.checks.result import EXIT_STATUS, ScenarioResult
     from spotdrill.driver.suite import run_engine
     from spotdrill.report import terminal
-    from spotdrill.report.run import claim_folder
+    from spotdrill.report.folder import MANIFEST, claim_folder
     from spotdrill.report.text import printable
     from spotdrill.simulate.comparison import PAGE, Comparison, verdict_of
     from spotdrill.simulate.table import as_text
 
     seconds, comparison = _seconds(length), Comparison(files, scenarios)
-    with claim_folder(out or _USUAL_OUT) as folder:
+    with claim_folder(out or SIMULATION_OUT, (MANIFEST, "result.json", PAGE)) as folder:
         results = run_engine(comparison.run(seed, seconds, folder))
     for outcomes in results:
         terminal.say("\n".join(map(printable, as_text(outcomes))) + "\n")

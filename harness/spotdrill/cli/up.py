@@ -1,7 +1,6 @@
 """`spotdrill up`."""
 
 import shlex
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +20,7 @@ _NAME = "standing"
 @flags.seed_flag
 def command(
     file: Path | None,
-    out: Path | None,
+    out: Path,
     runtime: Literal["process", "docker"] | None,
     backend: str | None,
     port: int,
@@ -38,7 +37,8 @@ def command(
     from spotdrill.driver.standing.testbed import Watchers, stand
     from spotdrill.driver.suite import run_engine
     from spotdrill.report import terminal
-    from spotdrill.report.run import begin_run, claim_folder, judge_again, save_reports
+    from spotdrill.report.folder import claim_folder
+    from spotdrill.report.run import begin_run, judge_again, save_reports
     from spotdrill.report.text import printable
     from spotdrill.spec.document import Document
     from spotdrill.spec.plan import make_plan
@@ -56,12 +56,11 @@ def command(
         terminal.say("Ctrl-C stops it and gives the verdict.\n")
 
     def tell(news: str) -> None:
-        with suppress(OSError):  # the terminal may have gone, and the verdict must still be saved
-            terminal.say(printable(news))
+        terminal.say(printable(news))
 
     watchers = Watchers(announce, tell, lambda: tell("Letting the jobs settle. Press Ctrl-C again to stop at once."))
     with claim_folder(out) as folder:
-        begin_run(folder, [_NAME], seed)
+        begin_run(folder, [_NAME], seed, file=file or flags.default_file())
         run_engine(stand(plan, Options(folder, seed, runtime, backend), socket, port, watchers))
         result = judge_again(folder)
         save_reports(folder, result)

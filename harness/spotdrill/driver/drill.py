@@ -11,12 +11,10 @@ from datetime import UTC
 from pathlib import Path
 from typing import Literal
 
-import yaml
-
 from spotdrill import __version__
 from spotdrill.aws import Account
 from spotdrill.clock import Clock
-from spotdrill.driver import automation, fleet
+from spotdrill.driver import automation, fleet, scenario_folder
 from spotdrill.driver.background import Background, first_of
 from spotdrill.driver.done_check import DoneCheck
 from spotdrill.driver.ending import Ending, Reason
@@ -68,7 +66,7 @@ class Drill:
         self.clock.on_jump = lambda seconds: self.record(events.Jumped(self.clock.now(), seconds))
         self.background = Background(self.clock)
         self.secrecy = Secrecy(plan)
-        _prepare_folder(folder)
+        scenario_folder.prepare(folder)
         self.recorder = Recorder(folder / "history.jsonl", self.secrecy.scrub)
         self.record = self.recorder.record
         done = self.testbed.done
@@ -144,10 +142,6 @@ class Drill:
     def _begin(self) -> None:
         files = {"testbed": self.testbed, "scenario": self.plan.scenario}
         saved = {name: without_secrets(it.model_dump(mode="json", exclude_unset=True)) for name, it in files.items()}
-        for name, data in saved.items():
-            (self.folder / f"{name}.yaml").write_text(
-                yaml.dump(data, Dumper=yaml.CSafeDumper, sort_keys=False), encoding="utf-8"
-            )
         self.record(
             events.Began(
                 0,
@@ -164,6 +158,8 @@ class Drill:
                 (*self.stage.runtime.limits, *self.plan.notes),
             )
         )
+        if not self.recorder.failure:
+            scenario_folder.save_settings(self.folder, saved)
 
     def _start_time(self) -> float | None:
         start = self.plan.scenario.start
@@ -215,12 +211,6 @@ class Drill:
         await self.background.close()
         for task in self.tasks.all:
             task.log.close()
-
-
-def _prepare_folder(folder: Path) -> None:
-    (folder / "logs").mkdir(parents=True, exist_ok=True)
-    for earlier in (folder / "logs").glob("*.log"):
-        earlier.unlink()
 
 
 def _explain(failure: BaseException) -> str:

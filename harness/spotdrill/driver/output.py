@@ -61,7 +61,7 @@ class TaskLog:
         self.tail: deque[str] = deque(maxlen=_TAIL_LINES)
         self._task = task
         self._logs = logs
-        self._file = (logs.folder / f"{task}.log").open("wb", buffering=0)
+        self._file = (logs.folder / f"{task}.log").open("xb", buffering=0)
         self._reader = LogEvidence(logs.pattern)
         self._partial = bytearray()
         self._lines = 0

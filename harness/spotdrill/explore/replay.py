@@ -28,7 +28,7 @@ class Saved:
 
 def open_saved(path: Path, file: Path | None) -> Saved:
     """Of a run's folder, the scenario that its report shows first. `file` stands in for the testbed file of then."""
-    result = _chosen(path)
+    result = chosen(path)
     history_file = Path(result.folder, "history.jsonl") if path.is_dir() else path
     history = read_history(history_file)
     if not (began := history.began):
@@ -59,7 +59,7 @@ def outcome(saved: ScenarioResult, runs: Sequence[ScenarioResult]) -> str:
     return "; ".join([*rates, *([f"{others} failed in another way"] if others else [])]) + "."
 
 
-def _chosen(path: Path) -> ScenarioResult:
+def chosen(path: Path) -> ScenarioResult:
     if not holds_a_run(path):
         raise SpecError(f"{path} holds no history. Name the folder of a scenario that failed.")
     scenarios = judge_again(path).scenarios

@@ -24,7 +24,7 @@ class Recorder:
     def __init__(self, path: Path | None, scrub: Callable[[Event], Event] | None = None) -> None:
         self._scrub = scrub
         self.failure: TestbedError | None = None
-        self._file: BinaryIO | None = path.open("wb", buffering=0) if path else None
+        self._file: BinaryIO | None = path.open("xb", buffering=0) if path else None
         self._encode = msgspec.json.Encoder().encode
         self._listeners: list[Callable[[Event], object]] = []
 

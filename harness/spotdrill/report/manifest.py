@@ -11,9 +11,8 @@ from spotdrill.checks.result import RESULT_VERSION
 from spotdrill.driver.secrecy import without_secrets
 from spotdrill.errors import SpecError
 from spotdrill.report.coverage import Coverage
+from spotdrill.report.folder import MANIFEST
 from spotdrill.spec.plan import Plan
-
-MANIFEST = "run.json"
 
 
 class Shard(msgspec.Struct, frozen=True):
@@ -41,6 +40,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     shard: Shard | None = None
     file: str | None = None  # the testbed's, where a replay finds the secrets that histories leave out
     coverage: Coverage | None = None
+    is_simulated: bool = False
 
 
 class _Header(msgspec.Struct):

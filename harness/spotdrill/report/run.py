@@ -1,29 +1,25 @@
 """A run's folder: what was planned, and what came of it."""
 
 import dataclasses
-import fcntl
-import itertools
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
 from spotdrill.checks.result import RESULT_VERSION, ScenarioResult, Verdict, overall, worst_of
 from spotdrill.driver.options import run_folders
+from spotdrill.driver.scenario_folder import check_vacant
 from spotdrill.driver.suite import judge_saved
-from spotdrill.errors import SpecError, TestbedError
+from spotdrill.errors import SpecError
 from spotdrill.history.store import read_history
 from spotdrill.report.coverage import Coverage
 from spotdrill.report.digest import Digest
+from spotdrill.report.folder import MANIFEST, check_names, remove_reports, save
 from spotdrill.report.html import page
 from spotdrill.report.junit import junit
-from spotdrill.report.manifest import MANIFEST, Manifest, Shard, read_manifest
+from spotdrill.report.manifest import Manifest, Shard, read_manifest
 from spotdrill.report.markdown import markdown
-
-DEFAULT_OUT = "spotdrill-out"
-_REPORTS = ("result.json", "junit.xml", "report.html", "summary.md")
 
 
 class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -55,26 +51,6 @@ def replay_command(scenario: ScenarioResult) -> str:
     return shlex.join(["spotdrill", "replay", folder]) if folder else ""
 
 
-@contextmanager
-def claim_folder(out: Path | None) -> Iterator[Path]:
-    """Two runs never share a folder. With no `--out`, the second takes the next free name."""
-    numbered = (Path(f"{DEFAULT_OUT}-{number}") for number in itertools.count(2))
-    for folder in [out] if out else itertools.chain([Path(DEFAULT_OUT)], numbered):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            lock = (folder / ".lock").open("w")
-        except OSError as error:
-            raise SpecError(f"{folder} cannot be written: {error.strerror}. Choose another with --out.") from None
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            yield folder
-            return
-    raise SpecError(f"{out} is in use by another run. Choose another with --out.")
-
-
 def begin_run(
     folder: Path,
     scenarios: Sequence[str],
@@ -84,12 +60,13 @@ def begin_run(
     file: Path | None = None,
     coverage: Coverage | None = None,
 ) -> Manifest:
-    """An earlier run's pass must not outlive this one's start."""
-    patterns = ("history.jsonl", "run-*/history.jsonl")
-    histories = [file for name in scenarios for pattern in patterns for file in (folder / name).glob(pattern)]
-    _remove_reports(folder)
-    for path in histories:
-        path.unlink(missing_ok=True)
+    """Refuses, before anything starts, a folder in which a scenario would meet a file that is not spotdrill's own."""
+    check_names(folder, scenarios)
+    for name in scenarios:
+        if file and file.resolve().parent == (folder / name).resolve():
+            raise SpecError(f"{file} lies where the results of {name} go. Choose another --out.")
+        for place in run_folders(folder / name, repeat):
+            check_vacant(place, folder)
     source = str(file.resolve()) if file else None
     manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, source, coverage)
     save_manifest(folder, manifest)
@@ -101,22 +78,26 @@ def save_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def save_reports(folder: Path, result: RunResult, rerun: Callable[[ScenarioResult], str] = replay_command) -> None:
-    digest = dataclasses.replace(result.digest, rerun=rerun)
+    reports = _reports(folder, result, rerun)
+    if result.verdict != "pass":
+        for name, content in reports:
+            save(folder / name, content)
+        return
     try:
-        save(folder / "junit.xml", junit(result.scenarios, rerun))
-        save(folder / "result.json", _json(result))
-        save(folder / "summary.md", markdown(digest).encode())
-        # What has no history, such as a missing shard, gets a path that holds none.
-        save(folder / "report.html", page(digest, lambda it: Path(it.folder or folder / MANIFEST)))
-    except TestbedError:
-        if result.verdict == "pass":  # the run ends as broken, and no file may say otherwise
-            _remove_reports(folder)
+        for name, content in list(reports):  # the page is slow to make, and the run may yet be killed
+            save(folder / name, content)
+    except BaseException:  # the run ends as broken, and no file may say otherwise
+        remove_reports(folder)
         raise
 
 
-def _remove_reports(folder: Path) -> None:
-    for name in _REPORTS:
-        (folder / name).unlink(missing_ok=True)
+def _reports(folder: Path, result: RunResult, rerun: Callable[[ScenarioResult], str]) -> Iterator[tuple[str, bytes]]:
+    digest = dataclasses.replace(result.digest, rerun=rerun)
+    yield "junit.xml", junit(result.scenarios, rerun)
+    yield "result.json", _json(result)
+    yield "summary.md", markdown(digest).encode()
+    # What has no history, such as a missing shard, gets a path that holds none.
+    yield "report.html", page(digest, lambda scenario: Path(scenario.folder or folder / MANIFEST))
 
 
 def holds_a_run(path: Path) -> bool:
@@ -147,10 +128,3 @@ def _judge_run(folder: Path, name: str) -> ScenarioResult:
 
 def _json(value: msgspec.Struct) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
-
-
-def save(path: Path, content: bytes) -> None:
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise TestbedError(f"{path} cannot be written: {error.strerror}.") from None
