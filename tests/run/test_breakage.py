@@ -1,5 +1,6 @@
 """When the worker is hostile or the testbed breaks: never a pass, and nothing left running."""
 
+import json
 import os
 import re
 import resource
@@ -127,7 +128,8 @@ def test_stopping_the_harness_keeps_the_history_and_leaves_nothing(spotdrill, ma
 
 @pytest.mark.parametrize("stage", ["began", "task-started", "task-called", "task-ended"])
 def test_killing_the_harness_leaves_nothing_and_no_pass(spotdrill, marker, stage):
-    spotdrill.write("spotdrill-out/result.json", '{"verdict": "pass"}')
+    earlier = {"version": 1, "verdict": "pass", "seed": 0, "scenarios": []}
+    spotdrill.write("spotdrill-out/result.json", json.dumps(earlier, indent=2))
     process, family = start_long_run(spotdrill, marker, stage)
     process.kill()
     spotdrill.finish(process)

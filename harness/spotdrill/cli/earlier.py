@@ -37,7 +37,7 @@ def holds_the_replayed(out: Path, source: Path) -> bool:
 
 
 def _read_loosely(words: Sequence[str]) -> tuple[Path | None, list[Path], list[Path]]:
-    """`--out`, the arguments and the testbed files. click gives up at a bad flag, and the folder must be found then too."""
+    """`--out`, the arguments and the testbed files. click would give up at a bad flag."""
     out, paths, files, rest = None, [], [], iter(words)
     for word in rest:
         is_glued = word.startswith("-f") and word != "-f"

@@ -35,13 +35,13 @@ def command(
     from spotdrill.checks.result import EXIT_STATUS, ScenarioResult
     from spotdrill.driver.suite import run_engine
     from spotdrill.report import terminal
-    from spotdrill.report.folder import MANIFEST, claim_folder
+    from spotdrill.report.folder import MANIFEST, SIMULATION_PAGE, claim_folder
     from spotdrill.report.text import printable
-    from spotdrill.simulate.comparison import PAGE, Comparison, verdict_of
+    from spotdrill.simulate.comparison import Comparison, verdict_of
     from spotdrill.simulate.table import as_text
 
     seconds, comparison = _seconds(length), Comparison(files, scenarios)
-    with claim_folder(out or SIMULATION_OUT, (MANIFEST, "result.json", PAGE)) as folder:
+    with claim_folder(out or SIMULATION_OUT, (MANIFEST, "result.json", SIMULATION_PAGE)) as folder:
         results = run_engine(comparison.run(seed, seconds, folder))
     for outcomes in results:
         terminal.say("\n".join(map(printable, as_text(outcomes))) + "\n")
@@ -51,7 +51,9 @@ def command(
     judged = [ScenarioResult(f"{it.name} on {it.file}", it.verdict, it.findings, reasons=it.reasons) for it in outcomes]
     if explanation := "\n".join(terminal.explanation(judged, lambda _: again)).strip("\n"):
         terminal.say(explanation + "\n")
-    terminal.say(f"Seed {seed} took {time.monotonic() - began:.1f}s. The chart is in {printable(str(folder / PAGE))}.")
+    terminal.say(
+        f"Seed {seed} took {time.monotonic() - began:.1f}s. The chart is in {printable(str(folder / SIMULATION_PAGE))}."
+    )
     raise SystemExit(EXIT_STATUS[verdict_of(outcomes)])
 
 

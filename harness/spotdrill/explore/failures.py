@@ -1,12 +1,14 @@
 """Gives each distinct failure of an exploration a small scenario, a folder to replay, and a file to commit."""
 
 import itertools
+import os
 import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from spotdrill.checks.result import ScenarioResult
+from spotdrill.driver import scenario_folder
 from spotdrill.driver.suite import Suite, judge_saved
 from spotdrill.errors import SpecError
 from spotdrill.explore.shrink import shrink
@@ -14,7 +16,7 @@ from spotdrill.explore.trial import Trial
 from spotdrill.history import events
 from spotdrill.history.store import read_history
 from spotdrill.report.coverage import Shrunk
-from spotdrill.report.run import save
+from spotdrill.report.folder import save
 from spotdrill.spec.document import Document
 from spotdrill.spec.expect import Kind
 from spotdrill.spec.plan import load_testbed
@@ -43,8 +45,11 @@ async def shrink_failure(
             return True
 
         smallest = await shrink(trial, tasks, attempt, seconds)
+        scenario_folder.prepare(out / name)
         shutil.copytree(next(folder for it, folder in proofs if it == smallest), out / name, dirs_exist_ok=True)
-    file = out / f"{name}.yaml"
+    # An earlier one that has been edited, or run from here, is the user's by now.
+    files = (out / f"{name}{f'-{number}' * (number > 1)}.yaml" for number in itertools.count(1))
+    file = next(file for file in files if not os.path.lexists(file))
     save(file, smallest.as_file(f"Found by spotdrill explore, as {cause[0]} ({cause[1]}).").encode())
     shrunk = Shrunk(name, str(file), len(smallest.steps), smallest.jobs_sent, smallest.tasks or tasks)
     return judge_saved(out / name / "history.jsonl", name), shrunk

@@ -187,7 +187,7 @@ def _clear_simulated(scenario: Path) -> None:
 
 def _is_untouched_finding(path: Path, manifest: dict[str, Any]) -> bool:
     """A scenario file that `explore` wrote, just before it saved the manifest. One that is newer has been edited."""
-    names = (f"{shrunk['name']}.yaml" for shrunk in manifest.get("coverage", {}).get("shrunk", ()))
+    names = (Path(shrunk["file"]).name for shrunk in manifest.get("coverage", {}).get("shrunk", ()))
     if path.name not in names or not is_plain_file(path):
         return False
     is_older = path.stat().st_mtime_ns <= (path.parent / MANIFEST).stat().st_mtime_ns

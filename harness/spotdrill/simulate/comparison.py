@@ -1,5 +1,6 @@
 """Each scenario on each testbed file, with one seed."""
 
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,11 @@ from pathlib import Path
 import msgspec
 
 from spotdrill.checks.result import RESULT_VERSION, Verdict, overall
+from spotdrill.driver.scenario_folder import check_vacant
 from spotdrill.errors import TestbedError
+from spotdrill.report.folder import SIMULATION_PAGE, check_names, save
+from spotdrill.report.manifest import Manifest
+from spotdrill.report.run import save_manifest
 from spotdrill.simulate.outcome import Outcome, outcome_of
 from spotdrill.simulate.page import Strips, page, strips_of
 from spotdrill.simulate.simulation import USUAL_SECONDS, Simulation
@@ -16,7 +21,6 @@ from spotdrill.spec.document import Document
 from spotdrill.spec.plan import Plan, make_plan, read_testbed
 from spotdrill.spec.suite import make_plans, named_scenarios
 
-PAGE = "simulation.html"
 _RESULT = "result.json"
 
 
@@ -41,8 +45,7 @@ class Comparison:
         """For each scenario, the outcome on each file."""
         results: list[list[tuple[Outcome, Strips]]] = []
         try:
-            for name in (_RESULT, PAGE):
-                (folder / name).unlink(missing_ok=True)
+            self._begin(seed, folder)
             for plans in zip(*self._plans, strict=True):
                 results.append([])
                 for label, plan in zip(self._labels, plans, strict=True):
@@ -51,11 +54,19 @@ class Comparison:
                     results[-1].append((outcome_of(simulation, label), strips_of(simulation.events)))
             outcomes = [outcome for compared in results for outcome, _ in compared]
             result = {"version": RESULT_VERSION, "verdict": verdict_of(outcomes), "seed": seed, "scenarios": outcomes}
-            (folder / PAGE).write_bytes(page(results, seed))
-            (folder / _RESULT).write_bytes(msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+            save(folder / SIMULATION_PAGE, page(results, seed))
+            save(folder / _RESULT, msgspec.json.format(msgspec.json.encode(result)) + b"\n")
         except OSError as error:
             raise TestbedError(f"The machine refused something that the simulation needs: {error}.") from None
         return [[outcome for outcome, _ in compared] for compared in results]
+
+    def _begin(self, seed: int, folder: Path) -> None:
+        names = tuple(plan.name for plan in self._plans[0])
+        check_names(folder, names)
+        for name, label in itertools.product(names, self._labels):
+            check_vacant(folder / name / label, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        save_manifest(folder, Manifest(RESULT_VERSION, names, seed, is_simulated=True))
 
 
 def verdict_of(outcomes: Sequence[Outcome]) -> Verdict:

@@ -13,6 +13,7 @@ from spotdrill import __version__
 from spotdrill.automation.monitoring import Monitoring
 from spotdrill.aws import Account
 from spotdrill.clock import Clock
+from spotdrill.driver import scenario_folder
 from spotdrill.driver.automation import Attached
 from spotdrill.driver.background import Background
 from spotdrill.driver.secrecy import Secrecy, without_secrets
@@ -56,10 +57,8 @@ class Simulation:
         self.clock = Clock("virtual", self.start.timestamp())
         self.background = Background(self.clock)
         self.secrecy = Secrecy(plan)
-        (folder / "logs").mkdir(parents=True, exist_ok=True)
-        for earlier in (folder / "logs").glob("*.log"):
-            earlier.unlink()
-        self.recorder = Recorder(folder / "events.jsonl", self.secrecy.scrub)
+        scenario_folder.prepare(folder)
+        self.recorder = Recorder(folder / scenario_folder.SIMULATED_HISTORY, self.secrecy.scrub)
         self.recorder.subscribe(self._watch)
         self.events: list[Event] = []
         self.switches = Counter[str]()
