@@ -12,7 +12,7 @@ from spotdrill.report.folder import MANIFEST, REPORTS, claim_folder, withdraw
 from spotdrill.report.run import begin_run
 from tests.formats.test_formats import V1
 from tests.run.workers import write_testbed
-from tests.support import SPOTDRILL, Command, read_events, wait_until
+from tests.support import SPOTDRILL, Command, wait_until
 
 MINE = "my own\n"
 SCENARIO_FILES = ("history.jsonl", "testbed.yaml", "scenario.yaml", "logs/worker-1.log")
@@ -162,8 +162,7 @@ def test_a_run_does_not_clear_its_own_input(passed):
 
 def test_a_killed_run_leaves_no_pass_and_a_folder_that_can_be_cleared(passed):
     with passed.start("explore") as process:
-        wait_until(lambda: any(read_events(path, "received") for path in passed.out.glob("kill-*/history.jsonl")))
-        wait_until(lambda: not (passed.out / "clean/run-2").exists() and len(list(passed.out.glob("*/logs"))) > 4)
+        wait_until(lambda: len(list(passed.out.glob("*/logs/*-1.log"))) > 4)  # trials that no manifest lists yet
         process.kill()
     assert not [name for name in files_in(passed.out) if name.endswith(REPORTS)]
     withdraw(passed.out)
