@@ -83,6 +83,7 @@ class LiveTestbed:
         *,
         nth: int = 1,
         service: str | None = None,
+        call: str | None = None,
         within: Duration = "10m",
     ) -> Arrival:
         """Run until a task reaches a point, and hold it there. `done` waits for every job that was sent."""
@@ -91,7 +92,7 @@ class LiveTestbed:
         if what == "done":
             self._do(name, lambda: self._stepper.wait_for_jobs(seconds))
             return Arrival()
-        step = self._step("wait_for", at=what, nth=nth, service=service, do="kill")
+        step = self._step("wait_for", at=what, nth=nth, service=service, call=call, do="kill")
         if not (hold := self._do(name, lambda: self._stepper.wait_for(step, seconds))):
             return Arrival()
         known = self._drill.ledger.job_of

@@ -70,7 +70,7 @@ class Stepper(Script):
         if step.point == "working":
             return await self._catch_at_work(step, deadline)
         if step.point:
-            return await self._catch_by(Trap(step.point, step.service, step.nth), deadline)
+            return await self._catch_by(Trap(step.point, step.service, step.nth, call=step.call), deadline)
         if step.at == "stopped" and not self._victims:
             raise Missed("no fault has hit a task yet")
         if not await self._move_until(lambda: self._has_come(step), deadline):
