@@ -1,9 +1,12 @@
 import socket
+import subprocess
+import sys
 
 import pytest
 
 from spotdrill.errors import TestbedError
 from tests.automation.rig import EPOCH, ONCE, function, invoked_once, python, simulate
+from tests.support import require
 
 
 def test_every_way_to_tell_time_and_to_sleep_follows_the_clock(tmp_path):
@@ -146,3 +149,32 @@ def test_a_handler_reaches_other_services_and_the_rest_of_the_automation(tmp_pat
         "simulate": {"load": {"jobs": 120, "job_time": "1s"}},
     }
     assert simulate(tmp_path, testbed, python(handler)).posts == [["teal", "60"], "by SNS", "by bus", "by machine"]
+
+
+def test_a_handler_that_gives_another_process_id_is_killed_and_that_process_is_not(tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as bystander:
+        lie = f"import os, sys; os.getpid = lambda: {bystander.pid}; exec(open(__file__ := sys.argv[-1]).read())"
+        assert hung_handler_is_gone_by_the_next_invocation(tmp_path, [sys.executable, "-c", lie])
+        assert bystander.communicate(b"alive")[0] == b"alive"
+
+
+def test_a_handler_in_a_namespace_of_its_own_is_killed(tmp_path):
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
+    require(sys.platform == "linux" and subprocess.run([*unshare, "true"]).returncode == 0, "no user namespaces")
+    assert hung_handler_is_gone_by_the_next_invocation(tmp_path, [*unshare, sys.executable])
+
+
+def hung_handler_is_gone_by_the_next_invocation(folder, interpreter):
+    """The first times out with a lock, and will not exit when asked. Lambda's retry waits for that lock."""
+    handler = """
+        import fcntl, threading
+        def handler(event, context):
+            is_first = not os.path.exists("lock")
+            fcntl.flock(os.open("lock", os.O_CREAT), fcntl.LOCK_EX)
+            if is_first:
+                os._exit = lambda status: threading.Event().wait()
+                time.sleep(1e9)
+            post("got the lock")
+    """
+    testbed = invoked_once({"timeout": "10s", "interpreter": interpreter})
+    return simulate(folder, testbed, python(handler)).posts == ["got the lock"]

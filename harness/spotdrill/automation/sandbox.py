@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import shutil
-import signal
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -43,7 +42,6 @@ class Sandbox:
         self._socket, self.far_line = socket.socketpair()
         self._output, self.far_output = os.pipe()
         self._writer: asyncio.StreamWriter | None = None
-        self._pid: int | None = None
         os.set_blocking(self._output, False)
 
     async def connect(self) -> bool:
@@ -52,9 +50,7 @@ class Sandbox:
         os.close(self.far_output)
         asyncio.get_running_loop().add_reader(self._output, self._read_output)
         self._reader, self._writer = await asyncio.open_unix_connection(sock=self._socket, limit=_LARGEST_REPLY)
-        hello = await self._receive(_START_SECONDS)
-        self._pid = hello.get("pid")
-        return self._pid is not None
+        return "ready" in await self._receive(_START_SECONDS)
 
     async def exchange(self, message: Json, patience: float) -> Json:
         """Let the handler run until it ends or sleeps. `patience` is in real seconds."""
@@ -65,9 +61,6 @@ class Sandbox:
     def close(self) -> None:
         if self._writer is None:
             return
-        if self._pid and not self._reader.at_eof():  # while its line is open, the id is still its own
-            with suppress(ProcessLookupError):
-                os.kill(self._pid, signal.SIGKILL)
         self._writer.close()
         self._writer = None
         asyncio.get_running_loop().remove_reader(self._output)
@@ -87,7 +80,6 @@ class Sandbox:
         finally:
             self._read_output()
         if not text.endswith(b"\n"):
-            self._pid = None
             return {"outcome": "crashed", "type": "Runtime.ExitError", "message": "its process ended"}
         reply: Json = json.loads(text)
         return reply
@@ -112,7 +104,10 @@ class Sandbox:
 
 
 class Sandboxes:
-    """Python's are forked from one parent for each folder, which saves most of their start-up and memory."""
+    """Python's are forked from one parent for each folder, which saves most of their start-up and memory.
+
+    Each is killed by its parent, when a socket closes. Its process id may mean another process outside its namespace.
+    """
 
     def __init__(self, spawn: Spawn, env: Mapping[str, str], seed: int) -> None:
         self._spawn = spawn
@@ -136,8 +131,10 @@ class Sandboxes:
                 with theirs:
                     outputs = (theirs.fileno(), sandbox.far_output)
                     self._kills.append(await self._spawn(command, self._env, program.folder, outputs))
-            with suppress(ConnectionError):  # a parent that has died is reported below, with its output
-                socket.send_fds(self._parents[program], [b"."], ends)
+            leash, far_leash = socket.socketpair()
+            sandbox.on_close.append(leash.close)
+            with far_leash, suppress(ConnectionError):  # a parent that has died is reported below, with its output
+                socket.send_fds(self._parents[program], [b"."], [*ends, far_leash.fileno()])
         if not await sandbox.connect():
             output = sandbox.tail.decode(errors="replace")
             raise TestbedError(f"`{command[len(_WITH_LINE)]}` could not start a handler.\n{output}".strip())

@@ -3,9 +3,10 @@
 `make chaos` asks this to choose its way. If they cannot, one line says why.
 """
 
-import asyncio
 import sys
 from pathlib import Path
+
+import uvloop
 
 from spotdrill.containers import images
 from spotdrill.containers.compose import need_compose
@@ -25,7 +26,7 @@ async def _get_images(folders: list[str]) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_get_images(sys.argv[1:]))
+        uvloop.run(_get_images(sys.argv[1:]))
     except TestbedError as error:
         first, *rest = str(error).splitlines()
         sys.exit(" ".join(["Running without containers.", first, *rest[-1:]]))

@@ -85,8 +85,9 @@ async def docker_command(*arguments: str) -> tuple[int, str]:
     try:
         output, _ = await process.communicate()
     except asyncio.CancelledError:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode is None:  # uvloop has not yet reaped it, so the id is still its own
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
         await process.wait()
         raise
     return await process.wait(), output.decode(errors="replace")

@@ -184,7 +184,7 @@ process.on("beforeExit", () => {
 process.on("uncaughtException", (error) => settle(failure("crashed", error)));
 
 async function main() {
-  request = ask({ pid: process.pid });
+  request = ask({ ready: true });
   tieToTheClock();
   reachTheWebhookWithoutTls();
   if (request.only_port) closeTheNetwork(request.only_port);

@@ -1,7 +1,7 @@
 """Runs Python handlers on the harness's clock. It is a program of its own, for any Python from 3.9.
 
-It loads boto3 once, then forks an execution environment for each pair of descriptors that arrives on descriptor 3:
-a line for JSON messages, and a pipe for output.
+It loads boto3 once, then forks an execution environment for each set of descriptors that arrives on descriptor 3:
+a line for JSON messages, a pipe for output, and a leash whose closing is the order to kill it.
 """
 
 import asyncio.selector_events
@@ -15,6 +15,7 @@ import json
 import logging
 import os
 import random
+import select
 import selectors
 import signal
 import socket
@@ -182,11 +183,10 @@ def invoke(name: str, request: Any) -> dict[str, Any]:
 
 
 def serve(channel: int, output: int) -> None:
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.dup2(output, 1)
     os.dup2(output, 2)
     line.file = socket.socket(fileno=channel).makefile("rwb")
-    request = line.ask({"pid": os.getpid()})
+    request = line.ask({"ready": True})
     os.environ.update(request["env"])
     time.tzset()
     sys.path[1:1] = filter(None, request["env"].get("PYTHONPATH", "").split(os.pathsep))
@@ -198,6 +198,12 @@ def serve(channel: int, output: int) -> None:
         request = line.ask(invoke(os.environ["_HANDLER"], request))
 
 
+def end(leash: int, child: int) -> None:
+    os.close(leash)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+
+
 def main() -> None:
     control = socket.socket(fileno=3)
     tie_to_the_clock()
@@ -205,13 +211,26 @@ def main() -> None:
     if importlib.util.find_spec("boto3"):
         importlib.import_module("boto3")
     gc.freeze()  # or each fork's first collection would copy every page
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(control, 1, 2)[1]:
-        if os.fork() == 0:
-            control.close()
-            serve(*descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
+    # A child keeps its id until it is waited for, so the id that is killed is never another process's.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    children: dict[int, int] = {}  # by leash
+    while True:
+        ready = select.select([control.fileno(), *children], [], [])[0]
+        for leash in children.keys() & ready:
+            end(leash, children.pop(leash))
+        if control.fileno() in ready:
+            if not (descriptors := socket.recv_fds(control, 1, 3)[1]):
+                break
+            channel, output, leash = descriptors
+            if (child := os.fork()) == 0:
+                for unused in (control.detach(), leash, *children):
+                    os.close(unused)
+                serve(channel, output)
+            children[leash] = child
+            os.close(channel)
+            os.close(output)
+    for leash, child in children.items():
+        end(leash, child)
 
 
 if __name__ == "__main__":
