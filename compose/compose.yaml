@@ -5,6 +5,7 @@ name: spotdrill
 services:
   localstack:
     extends: {file: localstack.yaml, service: localstack}
+    tmpfs: ["/var/lib/localstack:exec"] # the image makes this a volume, which a plain `down` would leave
 
   # The fake ECS. Here it runs the engine itself, and so it needs the Docker socket to start tasks.
   ecs:

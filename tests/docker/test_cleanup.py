@@ -8,8 +8,10 @@ import sys
 
 import pytest
 
-from spotdrill.containers.leftovers import LOCK_LABEL, RUN_LABEL
+from spotdrill.containers.leftovers import remove_dead_runs
+from spotdrill.containers.owner import LOCK_LABEL, RUN_LABEL, Owner
 from tests.docker.hosting import owned_by
+from tests.run.workers import write_testbed
 from tests.support import ROOT, SPOTDRILL, WORKERS, read_events, require, wait_until
 
 MINIMAL = ("-f", WORKERS / "minimal" / "spotdrill.yaml", "--runtime", "docker")
@@ -86,6 +88,31 @@ def test_next_run_removes_only_what_a_killed_run_left(spotdrill, long_run, clien
     finally:
         for volume in bystanders:
             volume.remove()  # raises if it has gone
+
+
+@pytest.mark.docker
+def test_run_without_docker_clears_what_repeated_ctrl_c_left(spotdrill, long_run, client, tmp_path):
+    stopped = long_run("stopped", *EMBEDDED)
+    history = spotdrill.folder / "stopped" / "long" / "history.jsonl"
+    stopped.send_signal(signal.SIGINT)
+    wait_until(lambda: read_events(history, "ended"))
+    wait_until(lambda: stopped.send_signal(signal.SIGINT) or stopped.poll() is not None)
+    write_testbed(spotdrill)
+    assert spotdrill("run", "clean").status == 0
+    assert (owned_by(client, tmp_path), list((tmp_path / "cache/spotdrill/runs").iterdir())) == ([], [])
+
+
+@pytest.mark.docker
+def test_folder_of_a_run_that_made_nothing_goes_unless_it_lives_or_used_another_engine(client, monkeypatch):
+    alive, dead = Owner(), Owner()
+    with monkeypatch.context() as patch:
+        patch.setenv("DOCKER_HOST", "unix:///another/engine")
+        elsewhere = Owner()
+    dead.release()
+    elsewhere.release()
+    remove_dead_runs(client.api)
+    alive.release()
+    assert [owner.folder.exists() for owner in (alive, dead, elsewhere)] == [True, False, True]
 
 
 @pytest.mark.docker

@@ -14,6 +14,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
+from spotdrill.containers.leftovers import remove_dead_runs
 from spotdrill.driver.standing import control
 from tests.support import ROOT, WORKERS, require, wait_until
 
@@ -113,6 +114,17 @@ def test_correct_worker_passes_all_that_is_done_by_hand(spotdrill):
     assert spotdrill("check").status == 0
 
 
+def test_next_run_removes_the_socket_of_a_killed_testbed_only(spotdrill):
+    path = control.socket_of(spotdrill.folder / "spotdrill.yaml")
+    with standing(spotdrill) as testbed:
+        assert spotdrill("run", "clean", "--out", "beside").status == 0
+        assert testbed.status()
+        testbed.process.kill()
+    assert path.exists()
+    assert spotdrill("run", "clean").status == 0
+    assert not path.exists()
+
+
 def test_message_with_no_id_earns_no_pass(spotdrill):
     with standing(spotdrill) as testbed:
         testbed.send(JOB)
@@ -135,7 +147,7 @@ def test_mistakes_are_explained_and_leave_it_standing(spotdrill):
             (["fault", "freeze"], 2, "freeze.for is missing"),
             (["status", "-f", "other.yaml"], 3, "No testbed is standing for other.yaml"),
             (["up"], 2, "already standing"),
-            (["up", "-f", "other.yaml", "--port", port], 3, f"Port {port} cannot be used"),
+            (["up", "-f", "other.yaml", "--out", "other", "--port", port], 3, f"Port {port} cannot be used"),
         ]:
             outcome = spotdrill(*words)
             assert (words, outcome.status, message in outcome.output) == (words, status, True)
@@ -211,6 +223,19 @@ def test_plain_docker_compose_up(spotdrill, client):
         compose("stop")
         assert "PASS: 1 passed" in compose("logs", "ecs")
         assert client.containers.list(all=True, filters={"network": f"{project}_tasks", "label": "spotdrill.run"}) == []
+
+        def tasks():
+            return client.api.containers(all=True, filters={"network": f"{project}_tasks", "label": "spotdrill.run"})
+
+        compose("start")
+        alive = {task["Id"] for task in wait_until(tasks)}
+        remove_dead_runs(client.api)
+        assert alive <= {task["Id"] for task in tasks()}
+        compose("kill")
+        compose("down", check=False)
+        remove_dead_runs(client.api)
+        assert alive.isdisjoint(task["Id"] for task in client.api.containers(all=True))
+        assert client.api.networks(filters={"label": f"com.docker.compose.project={project}"}) == []
     finally:
         print(compose("logs", "ecs", check=False))
         compose("down", "--volumes", "--timeout", "20")

@@ -1,7 +1,6 @@
 """Compose projects that belong to one run."""
 
 import json
-import logging
 import subprocess
 from collections.abc import Callable
 from functools import cached_property
@@ -19,17 +18,20 @@ from spotdrill.errors import TestbedError
 T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
-# It logs each failure, which we report ourselves.
-logging.getLogger("testcontainers.compose.compose").disabled = True
-
 
 class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
     """Only the flag outranks a COMPOSE_PROJECT_NAME in the user's shell, under which two runs would collide."""
+
+    lock: int
 
     @cached_property
     def compose_command_property(self) -> list[str]:
         name = Path(self.context).name
         return ["docker", "compose", "--project-name", name, "--file", "compose.json"]
+
+    def _run_command(self, cmd: str | list[str], context: str | None = None) -> subprocess.CompletedProcess[bytes]:
+        """Compose shares the run's lock. If it outlives the run, what it goes on to make is still swept afterwards."""
+        return subprocess.run(cmd, capture_output=True, check=True, cwd=self.context, pass_fds=[self.lock])
 
 
 class Project:
@@ -49,7 +51,9 @@ class Project:
         folder = self._engine.owner.folder / self.name
         folder.mkdir()
         (folder / "compose.json").write_text(json.dumps(model))
-        await _run(self._engine, f"start {', '.join(model['services'])}", _NamedCompose(folder, wait=False).start)
+        compose = _NamedCompose(folder, wait=False)
+        compose.lock = self._engine.owner.lock.fileno()
+        await _run(self._engine, f"start {', '.join(model['services'])}", compose.start)
 
     async def containers(self) -> dict[str, dict[str, Any]]:
         """By service, as `docker ps` lists them."""

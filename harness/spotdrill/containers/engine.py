@@ -3,13 +3,16 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import os
+import socket
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 import docker
 from docker.errors import APIError, DockerException
 
-from spotdrill.containers.leftovers import Owner, remove_dead_runs, remove_run
+from spotdrill.containers.leftovers import remove_dead_runs, remove_run
+from spotdrill.containers.owner import CONTAINER_LABEL, NETWORK_LABEL, Owner
 from spotdrill.errors import TestbedError
 
 P = ParamSpec("P")
@@ -17,6 +20,7 @@ T = TypeVar("T")
 
 # Each running container keeps one thread, and they are made only on demand.
 _MAX_THREADS = 1024
+_SWEEP_SECONDS = 10  # for each call
 
 
 class Engine:
@@ -60,6 +64,7 @@ class Engine:
     def _clean_up(self) -> None:
         concurrent.futures.wait(self._calls.copy())
         remove_run(self.api, self.owner.id, self.owner.folder)
+        remove_dead_runs(self.api)  # one whose Compose was still at work counted as alive when this run began
         self.owner.release()
         self.client.close()
         self._threads.shutdown(wait=False)
@@ -70,10 +75,21 @@ async def open_engine() -> AsyncIterator[Engine]:
     """Removes what dead runs left, and on the way out all that this run made."""
     engine = Engine(await asyncio.to_thread(connect), Owner())
     try:
+        if network := os.environ.get("SPOTDRILL_TASKS_NETWORK"):  # this process is Compose's `ecs` service
+            engine.owner.labels |= {
+                CONTAINER_LABEL: (await engine.call(engine.api.inspect_container, socket.gethostname()))["Id"],
+                NETWORK_LABEL: (await engine.call(engine.api.inspect_network, network))["Id"],
+            }
         await engine.call(remove_dead_runs, engine.api)
         yield engine
     finally:
         await asyncio.shield(engine.close())
+
+
+def sweep() -> None:
+    """For a run that needs no engine, and so must not fail for want of one."""
+    with contextlib.suppress(DockerException, OSError), docker.from_env(timeout=_SWEEP_SECONDS).api as api:
+        remove_dead_runs(api)
 
 
 def connect() -> docker.DockerClient:

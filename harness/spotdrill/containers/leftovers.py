@@ -1,9 +1,6 @@
 """Whatever a run creates carries its label, and is removed by that label alone."""
 
 import contextlib
-import fcntl
-import os
-import secrets
 import shutil
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,31 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from docker import APIClient
-from docker.errors import APIError
+from docker.errors import APIError, NotFound
 
-from spotdrill.errors import TestbedError
+from spotdrill.containers.owner import CONTAINER_LABEL, LOCK_LABEL, NETWORK_LABEL, RUN_LABEL, dead_locks, read_unlocked
 
-RUN_LABEL = "spotdrill.run"
-LOCK_LABEL = "spotdrill.lock"
+__all__ = ["LOCK_LABEL", "RUN_LABEL", "remove_container", "remove_dead_runs", "remove_labelled", "remove_run"]
 
+_PROJECT_LABEL = "com.docker.compose.project"
 
-class Owner:
-    """A run holds a lock on a file for as long as it lives. The kernel lets go of it even after SIGKILL."""
-
-    def __init__(self) -> None:
-        self.id = secrets.token_hex(4)
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-        self.folder = cache / "spotdrill" / "runs" / self.id
-        try:
-            self.folder.mkdir(mode=0o700, parents=True)
-        except OSError as error:
-            raise TestbedError(f"Cannot create {self.folder}: {error.strerror}. Set XDG_CACHE_HOME") from None
-        self._lock = (self.folder / "lock").open("w")
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        self.labels = {RUN_LABEL: self.id, LOCK_LABEL: self._lock.name}
-
-    def release(self) -> None:
-        self._lock.close()
+Labels = dict[str, str]
 
 
 def remove_labelled(api: APIClient, label: str) -> None:
@@ -59,9 +40,18 @@ def remove_container(api: APIClient, container: str) -> None:
 
 
 def remove_dead_runs(api: APIClient) -> None:
-    for run, lock in _runs(api).items():
-        if _is_dead(run, lock):
-            remove_run(api, run, lock.parent)
+    folders = {lock.parent.name: lock.parent for lock in dead_locks()}  # some died before they had made anything
+    for run, labels in _runs(api).items():
+        lock = Path(labels[LOCK_LABEL])
+        if lock.parts[-4:] != ("spotdrill", "runs", run, "lock"):
+            continue
+        is_unlocked = read_unlocked(lock) is not None
+        if is_unlocked:
+            folders[run] = lock.parent
+        if CONTAINER_LABEL in labels and (is_unlocked or _has_stopped(api, labels[CONTAINER_LABEL])):
+            _remove_compose_run(api, labels)
+    for run, folder in folders.items():
+        remove_run(api, run, folder)
 
 
 def remove_run(api: APIClient, run: str, folder: Path) -> None:
@@ -73,26 +63,34 @@ def remove_run(api: APIClient, run: str, folder: Path) -> None:
             return
 
 
-def _runs(api: APIClient) -> dict[str, Path]:
+def _runs(api: APIClient) -> dict[str, Labels]:
     filters = {"label": LOCK_LABEL}
     found = [
         *api.containers(all=True, filters=filters),
         *api.networks(filters=filters),
         *(api.volumes(filters=filters)["Volumes"] or ()),
     ]
-    return {it["Labels"].get(RUN_LABEL, ""): Path(it["Labels"][LOCK_LABEL]) for it in found}
+    return {part["Labels"].get(RUN_LABEL, ""): part["Labels"] for part in found}
 
 
-def _is_dead(run: str, lock: Path) -> bool:
-    """A lock that cannot be opened belongs to another user or machine, whose run may well be alive."""
-    if lock.parts[-4:] != ("spotdrill", "runs", run, "lock"):
-        return False
+def _has_stopped(api: APIClient, container: str) -> bool:
     try:
-        with lock.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
+        return not api.inspect_container(container)["State"]["Running"]
+    except NotFound:
+        return True
+
+
+def _remove_compose_run(api: APIClient, labels: Labels) -> None:
+    """With the network that its tasks kept `docker compose down` from removing."""
+    label = f"{RUN_LABEL}={labels[RUN_LABEL]}"
+    # Compose may start that container again, which fails if a network of its own is missing.
+    leave = partial(api.disconnect_container_from_network, labels[CONTAINER_LABEL], force=True)
+    _remove_all(leave, (network["Name"] for network in api.networks(filters={"label": label})))
+    remove_labelled(api, label)
+    with contextlib.suppress(APIError):  # another run was first
+        project = api.inspect_network(labels[NETWORK_LABEL])["Labels"].get(_PROJECT_LABEL)
+        if project and not api.containers(all=True, filters={"label": f"{_PROJECT_LABEL}={project}"}):
+            api.remove_network(labels[NETWORK_LABEL])
 
 
 def _remove_all(remove: Callable[[str], object], names: Iterable[str]) -> None:

@@ -3,7 +3,6 @@
 import functools
 import os
 import random
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -26,6 +25,7 @@ from spotdrill.gateway.gateway import Gateway
 from spotdrill.history.store import Recorder
 from spotdrill.runtime.contract import Address
 from spotdrill.runtime.spawner import Spawner
+from spotdrill.scratch import scratch_folder
 from spotdrill.spec.automation import Function
 from spotdrill.spec.automation_files import language_of
 from spotdrill.spec.testbed import Testbed
@@ -70,7 +70,7 @@ async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncEx
         scene.secrecy.hide,
         caller.port if testbed.network == "closed" else None,
     )
-    home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="spotdrill-", ignore_cleanup_errors=True)))
+    home = cleanup.enter_context(scratch_folder())
     spawner = cleanup.enter_context(Spawner(isolate=False))
     sandboxes = Sandboxes(functools.partial(_spawn, spawner), _bare_environment(home), seed)
     cleanup.callback(sandboxes.close)

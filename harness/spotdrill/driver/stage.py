@@ -1,5 +1,6 @@
 """What the scenarios of a run share: a runtime, a backend, and the cores."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -7,12 +8,15 @@ from dataclasses import dataclass, field
 
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
+from spotdrill.containers.owner import dead_locks
 from spotdrill.driver.options import Options
+from spotdrill.driver.standing.control import remove_dead_sockets
 from spotdrill.driver.turns import Turns
 from spotdrill.errors import SpecError
 from spotdrill.runtime.contract import Host, Runtime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
+from spotdrill.scratch import remove_dead_scratch
 from spotdrill.spec.plan import Plan
 
 
@@ -49,6 +53,8 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
     backend_name = options.backend if options.backend is not None else "localstack" if in_containers else "embedded"
     backend: Backend
     runtime: Runtime
+    remove_dead_scratch()
+    remove_dead_sockets()
     async with AsyncExitStack() as stack:
         if backend_name == "embedded":
             backend = stack.enter_context(EmbeddedBackend())
@@ -60,6 +66,10 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
             from spotdrill.containers.engine import open_engine
 
             engine = await stack.enter_async_context(open_engine())
+        elif dead_locks():
+            from spotdrill.containers.engine import sweep
+
+            await asyncio.to_thread(sweep)
         if backend_name == "localstack":
             from spotdrill.backend.localstack import LocalStack
 

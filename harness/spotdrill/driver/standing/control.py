@@ -1,11 +1,15 @@
 """How `fault` and `status` reach a standing testbed: a Unix socket that only its user, and no web page, can open."""
 
+import errno
+import fcntl
 import hashlib
 import json
 import os
 import shlex
 import socket
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from spotdrill.aws import Json
@@ -19,8 +23,22 @@ def socket_of(testbed_file: Path) -> Path:
 
 
 def is_listening(path: Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as line:
-        return line.connect_ex(str(path)) == 0
+    return _knock(path) in (0, errno.EAGAIN)
+
+
+def listen(path: Path) -> socket.socket:
+    with _alone():
+        path.unlink(missing_ok=True)
+        return socket.create_server(str(path), family=socket.AF_UNIX)
+
+
+def remove_dead_sockets() -> None:
+    with suppress(OSError, TestbedError):  # a run that does not stand has no need of that folder
+        if _folder().exists():
+            with _alone():
+                for path in _sockets().glob("*.sock"):
+                    if path.is_socket() and _knock(path) == errno.ECONNREFUSED:
+                        path.unlink()
 
 
 def all_listening() -> list[Path]:
@@ -49,9 +67,30 @@ def encode(message: Json) -> bytes:
     return json.dumps(message).encode() + b"\n"
 
 
-def _sockets() -> Path:
+def _knock(path: Path) -> int:
+    with socket.socket(socket.AF_UNIX) as line:
+        line.setblocking(False)  # a testbed that is paused takes no more calls once its backlog is full
+        return line.connect_ex(str(path))
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """A socket that is bound and not yet listening looks dead."""
+    folder = os.open(_sockets(), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _folder() -> Path:
     """Not under TMPDIR or the cache, since a socket's path must be short and every shell must agree on it."""
-    folder = Path(os.environ.get("XDG_RUNTIME_DIR") or "/tmp", f"spotdrill-{os.getuid()}")
+    return Path(os.environ.get("XDG_RUNTIME_DIR") or "/tmp", f"spotdrill-{os.getuid()}")
+
+
+def _sockets() -> Path:
+    folder = _folder()
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:

@@ -128,7 +128,7 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
             except TestbedError as error:
                 drill.abort("broke", str(error))
                 return
-            server = await asyncio.start_unix_server(testbed.answer, socket)
+            server = await asyncio.start_unix_server(testbed.answer, sock=control.listen(socket))
             try:
                 watchers.on_up(testbed.environment)
                 await asyncio.Future()
