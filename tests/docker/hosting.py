@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import uvloop
 
+from spotdrill.clock import Clock
 from spotdrill.containers.engine import open_engine
 from spotdrill.containers.leftovers import LOCK_LABEL
 from spotdrill.runtime.contract import Address, Launch
@@ -54,7 +55,7 @@ async def open_runtime(name):
 @asynccontextmanager
 async def launched(folder, worker, runtime="docker", **testbed):
     plan = plan_of(folder, worker, **testbed)
-    async with open_runtime(runtime) as opened, opened.host(plan) as host:
+    async with open_runtime(runtime) as opened, opened.host(plan, Clock()) as host:
         yield await Task().start(host, plan)
 
 

@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
 from spotdrill.runtime.docker import processes
 from tests.docker.hosting import Task, in_loop, launched, open_runtime, owned_by, plan_of, python
@@ -33,7 +34,7 @@ async def test_image_keeps_its_entry_point_command_and_stop_signal(tmp_path, bas
             ({"entry_point": "python3 /w.py first"}, "['first'] built"),
         ]:
             plan = plan_of(tmp_path, {"build": build, **settings})
-            async with runtime.host(plan) as host:
+            async with runtime.host(plan, Clock()) as host:
                 task = await Task().start(host, plan)
                 await task.says(said)
                 assert task.running.stop_signal == "SIGQUIT"
@@ -118,7 +119,10 @@ async def test_processes_are_seen_without_proc(tmp_path, monkeypatch):
 @in_loop
 async def test_relay_that_dies_breaks_the_scenario(tmp_path, client):
     async def lose_the_relay():
-        async with open_runtime("docker") as runtime, runtime.host(plan_of(tmp_path, {"command": "true"})) as host:
+        async with (
+            open_runtime("docker") as runtime,
+            runtime.host(plan_of(tmp_path, {"command": "true"}), Clock()) as host,
+        ):
             await host.expose(50_001)
             (ecs,) = (name for name in owned_by(client, tmp_path) if name.endswith("-ecs-1"))
             client.containers.get(ecs).kill()

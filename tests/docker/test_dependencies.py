@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
 from tests.docker.hosting import in_loop, open_runtime, plan_of
 from tests.support import WORKERS
@@ -63,7 +64,11 @@ def test_done_check_queries_postgres(spotdrill, compose):
 @in_loop
 async def test_each_scenario_has_a_database_of_its_own(tmp_path, compose, client, base_image):
     plan = plan_of(tmp_path, {"image": base_image}, compose=compose)
-    async with open_runtime("docker") as runtime, runtime.host(plan) as one, runtime.host(plan) as other:
+    async with (
+        open_runtime("docker") as runtime,
+        runtime.host(plan, Clock()) as one,
+        runtime.host(plan, Clock()) as other,
+    ):
         await one.run([*PSQL, "insert into results values ('mine')"], {}, 60)
         counts = [(await it.run([*PSQL, "select count(*) from results"], {}, 60)).stdout for it in (one, other)]
         assert counts == ["1\n", "0\n"]
@@ -78,7 +83,7 @@ async def test_migration_runs_first_and_a_failed_service_is_quoted(spotdrill, tm
         waits = {"migrate": {"condition": "service_completed_successfully"}}
         cache = {"image": base_image, "command": "python3 -m http.server 6379", "expose": [6379], "depends_on": waits}
         spotdrill.write("compose.yaml", {"services": {"migrate": migration, "cache": cache}})
-        async with runtime.host(plan_of(tmp_path, {"image": base_image}, compose="compose.yaml")) as host:
+        async with runtime.host(plan_of(tmp_path, {"image": base_image}, compose="compose.yaml"), Clock()) as host:
             return await host.run(["python3", "-c", "import socket; socket.create_connection(('cache', 6379))"], {}, 60)
 
     async with open_runtime("docker") as runtime:

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
 from tests.docker.hosting import Task, in_loop, launched, open_runtime, plan_of, python
 
@@ -81,7 +82,7 @@ async def test_task_reaches_an_exposed_port_and_its_death_hangs_up(runtime, tmp_
     script = "s = socket.create_connection((os.environ['HOST'], os.environ['PORT'])); print(s.recv(9)); time.sleep(99)"
     plan, callers = plan_of(tmp_path, {"command": python(script)}), asyncio.Queue()
     server = await asyncio.start_server(lambda *streams: callers.put_nowait(streams), "127.0.0.1", 0)
-    async with open_runtime(runtime) as opened, opened.host(plan) as host:
+    async with open_runtime(runtime) as opened, opened.host(plan, Clock()) as host:
         task = await Task().start(host, plan, await host.expose(server.sockets[0].getsockname()[1]))
         reader, writer = await callers.get()
         writer.write(b"hello")
@@ -95,7 +96,7 @@ async def test_task_reaches_an_exposed_port_and_its_death_hangs_up(runtime, tmp_
 
 @in_loop
 async def test_commands_give_their_status_and_both_streams(runtime, tmp_path):
-    async with open_runtime(runtime) as opened, opened.host(plan_of(tmp_path, {"command": "true"})) as host:
+    async with open_runtime(runtime) as opened, opened.host(plan_of(tmp_path, {"command": "true"}), Clock()) as host:
         finished = await host.run(python("print(os.environ['A']); sys.exit('oops')"), {"A": "$é b"}, 60)
         assert (finished.code, finished.stdout, finished.stderr) == (1, "$é b\n", "oops\n")
         with pytest.raises(TestbedError, match=r"did not finish within 0\.5s"):

@@ -105,6 +105,7 @@ def test_worker_is_pid_1_for_a_user_who_is_not_root():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         Path(folder, "spotdrill/runtime").mkdir(parents=True)
+        shutil.copytree(source / "tracer", Path(folder, "spotdrill/tracer"))
         for name in ("errors.py", "runtime/keeper.py", "runtime/spawner.py"):
             shutil.copy(source / name, Path(folder, "spotdrill", name))
         output = subprocess.check_output(["/usr/bin/python3", "-c", AS_ANOTHER_USER], cwd=folder, **as_user)

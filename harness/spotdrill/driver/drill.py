@@ -190,7 +190,7 @@ class Drill:
         for prefix in ("/v4/", "/v3/", "/api/"):
             self.gateway.route(prefix, self.tasks.answer_metadata)
         self.background.spawn(self.gateway.mirror.run())
-        self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan))
+        self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self.clock))
         self.outside = await self.open_endpoint(Caller("outside"))
         await create_resources(self.testbed, self.gateway.upstream, self.outside.expand)
         await self.workload.prepare(self.script.sends)

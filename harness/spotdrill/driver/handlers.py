@@ -71,7 +71,7 @@ async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncEx
         caller.port if testbed.network == "closed" else None,
     )
     home = cleanup.enter_context(scratch_folder())
-    spawner = cleanup.enter_context(Spawner(isolate=False))
+    spawner = cleanup.enter_context(Spawner(isolate=False, trace=False))
     sandboxes = Sandboxes(functools.partial(_spawn, spawner), _bare_environment(home), seed)
     cleanup.callback(sandboxes.close)
     programs = {name: _program(testbed, it, home / name) for name, it in testbed.automation.functions.items()}

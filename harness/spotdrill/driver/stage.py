@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
+from spotdrill.clock import Clock
 from spotdrill.containers.owner import dead_locks
 from spotdrill.driver.options import Options
 from spotdrill.driver.standing.control import remove_dead_sockets
@@ -40,8 +41,8 @@ class _AfterBackend:
         self._backend = backend
 
     @asynccontextmanager
-    async def host(self, plan: Plan) -> AsyncIterator[Host]:
-        async with self._runtime.host(plan) as host:
+    async def host(self, plan: Plan, clock: Clock) -> AsyncIterator[Host]:
+        async with self._runtime.host(plan, clock) as host:
             await self._backend.url()
             yield host
 

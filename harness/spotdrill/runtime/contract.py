@@ -6,7 +6,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from spotdrill.clock import Clock
 from spotdrill.history.events import Process
+from spotdrill.runtime.tracing import Tracing
 from spotdrill.spec.plan import Plan
 from spotdrill.spec.service import Service
 
@@ -67,11 +69,8 @@ class Running(Protocol):
 
     async def thaw(self) -> None: ...
 
-    def is_busy(self) -> bool:
-        """Whether any process wants the CPU just now. False where that cannot be seen at once."""
-
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
-        """Wait until no process wants the CPU, then pass on the output so far.
+        """For a host with no tracer: wait until no process seems to want the CPU, then pass on the output so far.
 
         It gives up after `limit` seconds, or once the processes have had `cpu_limit` seconds of the CPU.
         """
@@ -79,9 +78,20 @@ class Running(Protocol):
     def read_output(self) -> None:
         """Pass on whatever output can be had without waiting."""
 
+    async def flush_output(self) -> None:
+        """Pass on all that it has printed so far. Time does not pass meanwhile."""
+
 
 class Host(Protocol):
     """A runtime's share for one scenario."""
+
+    @property
+    def tracing(self) -> Tracing | None:
+        """The tracer that has every process of every task and dependency, from its first instruction."""
+
+    @property
+    def untraced_because(self) -> str:
+        """If there is no tracer: why, and then what to do. It ends a sentence, and has no full stop."""
 
     async def expose(self, port: int) -> Address:
         """Make a loopback port of the engine reachable from tasks."""
@@ -101,5 +111,5 @@ class Runtime(Protocol):
     def limits(self) -> tuple[str, ...]:
         """What cannot be checked on this machine, in sentences for the report."""
 
-    def host(self, plan: Plan) -> AbstractAsyncContextManager[Host]:
-        """On the way out, it ends every task that it started."""
+    def host(self, plan: Plan, clock: Clock) -> AbstractAsyncContextManager[Host]:
+        """On the way out, it ends every task that it started. Any wait that ECS would make is on `clock`."""

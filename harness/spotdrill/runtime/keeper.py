@@ -2,6 +2,7 @@
 
 It runs as a program of its own, with the standard library alone. For each tree it forks a shepherd, which makes a
 PID namespace, forks the command as PID 1, and reports on a socket. The socket closing is the order to kill.
+It forks each scenario's tracer too.
 """
 
 import ctypes
@@ -19,20 +20,40 @@ PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 IS_LINUX = sys.platform.startswith("linux")
 
 libc = ctypes.CDLL(None, use_errno=True)
+if __name__ == "__main__":  # it runs without site-packages, which are slow to load
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
 
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
     can_isolate = sys.argv[2] == "isolate" and IS_LINUX and _namespaces_work()
-    control.send(b"1" if can_isolate else b"0")
+    obstacle = _obstacle_to_tracing() if sys.argv[3] == "trace" else "it was not asked for"
+    _report(control, {"isolates": can_isolate, "obstacle": obstacle})
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while fds := socket.recv_fds(control, 1, 3)[1]:
         if os.fork() == 0:
             control.close()
-            _shepherd(fds, can_isolate)
+            _trace(fds[0]) if len(fds) == 1 else _shepherd(fds, can_isolate)
         for fd in fds:
             os.close(fd)
+
+
+def _obstacle_to_tracing() -> str:
+    if not IS_LINUX:
+        return "it needs Linux"
+    from spotdrill.tracer.trial import obstacle
+
+    return obstacle()
+
+
+def _trace(line: int) -> NoReturn:
+    from spotdrill.tracer.server import Tracer
+
+    try:
+        Tracer(line, line).serve()
+    finally:
+        os._exit(0)
 
 
 def _namespaces_work() -> bool:
@@ -75,10 +96,16 @@ def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
         signal.set_wakeup_fd(wake)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         failure, report_failure = os.pipe()
+        gate, their_gate = socket.socketpair()
         if (pid := os.fork()) == 0:
-            _become(request, fds[1], fds[2], isolated, report_failure)
-        for fd in (report_failure, fds[1], fds[2]):
+            gate.close()
+            _become(request, fds[1], fds[2], isolated, report_failure, their_gate)
+        for fd in (report_failure, fds[1], fds[2], their_gate.detach()):
             os.close(fd)
+        with gate:
+            if gate.recv(1):
+                _report(line, {"pid": pid, "error": ""})
+                gate.send(_next_byte(line))
         _report(line, {"pid": pid, "error": os.read(failure, 4096).decode()})
         code = _wait(pid, line, woken)
         if not isolated:
@@ -93,6 +120,13 @@ def _report(line: socket.socket, news: dict[str, Any]) -> None:
         line.sendall(json.dumps(news).encode() + b"\n")
     except OSError:
         pass  # the harness has gone, and the tree must still be ended
+
+
+def _next_byte(line: socket.socket) -> bytes:
+    try:
+        return line.recv(1)
+    except OSError:
+        return b""  # as if the harness had hung up
 
 
 def _wait(pid: int, line: socket.socket, woken: int) -> int:
@@ -129,7 +163,9 @@ def _kill_survivors(group: int) -> None:
         pass  # no child is left, or there is no /proc
 
 
-def _become(request: dict[str, Any], stdout: int, stderr: int, isolated: bool, report_failure: int) -> NoReturn:
+def _become(
+    request: dict[str, Any], stdout: int, stderr: int, isolated: bool, report_failure: int, gate: socket.socket
+) -> NoReturn:
     try:
         signal.set_wakeup_fd(-1)
         # A shell or nohup above the harness may have left signals ignored, and a task would inherit that.
@@ -144,6 +180,11 @@ def _become(request: dict[str, Any], stdout: int, stderr: int, isolated: bool, r
         os.dup2(stdout, 1)
         os.dup2(stderr, 2)
         os.chdir(request["cwd"])
+        with gate:
+            if request["traced"]:
+                from spotdrill.tracer.trial import wait_to_be_adopted
+
+                wait_to_be_adopted(gate)
         if request["init"]:
             _fork_under_init(report_failure)
         os.execvpe(request["command"][0], request["command"], request["env"])

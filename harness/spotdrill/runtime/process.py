@@ -9,13 +9,17 @@ import termios
 import tty
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
 from spotdrill.runtime import procfs
 from spotdrill.runtime.contract import Address, Exit, Finished, Launch
 from spotdrill.runtime.spawner import Spawner, Tree
+from spotdrill.runtime.tracing import LONGEST_LINE, TURNED_OFF, Tracing, is_turned_off
+from spotdrill.scratch import scratch_folder
 from spotdrill.spec.plan import Plan
 
 _WINDOW = (50, 1000)  # wide, or a logger that wraps lines could cut an id in two
@@ -38,18 +42,30 @@ class ProcessRuntime:
         return ("No PID namespaces or /proc here: a PID 1 with no SIGTERM handler dies of it, where on Fargate it "
                 "would run on until stopTimeout. Use Docker to check that.",)  # fmt: skip
 
+    @property
+    def untraced_because(self) -> str:
+        if is_turned_off():
+            return TURNED_OFF
+        obstacle = self._spawner.obstacle_to_tracing
+        return obstacle and f"processes cannot be traced here: {obstacle}. Run the worker in Docker, or on plain Linux"
+
     @asynccontextmanager
-    async def host(self, plan: Plan) -> AsyncIterator["ProcessHost"]:
-        with tempfile.TemporaryDirectory(prefix="spotdrill-", ignore_cleanup_errors=True) as homes:
-            host = ProcessHost(self._spawner, plan, Path(homes))
+    async def host(self, plan: Plan, clock: Clock) -> AsyncIterator["ProcessHost"]:
+        with scratch_folder() as homes:
+            host = ProcessHost(self._spawner, plan, homes, self.untraced_because)
             try:
+                if not host.untraced_because:
+                    line = await asyncio.open_unix_connection(sock=self._spawner.start_tracer(), limit=LONGEST_LINE)
+                    host.tracing = Tracing(*line)
                 yield host
             finally:
                 await host.close()
 
 
 class ProcessHost:
-    def __init__(self, spawner: Spawner, plan: Plan, homes: Path) -> None:
+    def __init__(self, spawner: Spawner, plan: Plan, homes: Path, untraced_because: str) -> None:
+        self.tracing: Tracing | None = None
+        self.untraced_because = untraced_because
         self._spawner = spawner
         self._testbed = plan.testbed
         self._homes = homes
@@ -67,15 +83,16 @@ class ProcessHost:
             tty.setraw(theirs)
             termios.tcsetwinsize(theirs, _WINDOW)
             cwd = self._folder(service.cwd)
-            line = self._spawner.start(command, environment, cwd, (theirs, theirs), isolate=True, init=service.init)
-            tree = await self._spawner.attach(line, command[0])
+            adopt = partial(self.tracing.adopt, launch.task) if self.tracing else None
+            line = self._spawner.start(command, environment, cwd, (theirs, theirs), True, service.init, bool(adopt))
+            tree = await self._spawner.attach(line, command[0], adopt)
         except BaseException:
             os.close(terminal)
             os.close(theirs)
             raise
         running = RunningProcess(tree, (terminal, theirs), launch, self._spawner.isolates)
         self._running.add(running)
-        running.exited.add_done_callback(lambda _: self._running.discard(running))
+        running.exited.add_done_callback(lambda _: self._forget(launch.task, running))
         return running
 
     async def run(self, command: Sequence[str], environment: Mapping[str, str], limit: float) -> Finished:
@@ -95,6 +112,13 @@ class ProcessHost:
         for running in self._running:
             await running.kill()
         await asyncio.gather(*(running.exited for running in self._running), return_exceptions=True)
+        if self.tracing:
+            self.tracing.close()
+
+    def _forget(self, task: str, running: "RunningProcess") -> None:
+        self._running.discard(running)
+        if self.tracing:
+            self.tracing.release(task)
 
     def _folder(self, relative: str) -> Path:
         folder = self._testbed.path(relative)
@@ -156,9 +180,6 @@ class RunningProcess:
     async def thaw(self) -> None:
         self._signal_all(signal.SIGCONT)
 
-    def is_busy(self) -> bool:
-        return not self.exited.done() and procfs.is_busy(self._tree.pid)
-
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         if not self.exited.done():
             await procfs.settle(self._tree.pid, limit, cpu_limit)
@@ -168,6 +189,9 @@ class RunningProcess:
         with suppress(BlockingIOError):
             for _ in range(_READS_AT_ONCE if self._terminal >= 0 else 0):
                 self._on_output(os.read(self._terminal, 65536))
+
+    async def flush_output(self) -> None:
+        self.read_output()
 
     def _signal_all(self, number: int) -> None:
         for pid in [pid for pid, _ in procfs.pids(self._tree.pid)] or [-self._tree.pid]:

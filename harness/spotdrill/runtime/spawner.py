@@ -5,7 +5,7 @@ import json
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,12 +39,13 @@ class Tree:
 
 
 class Spawner:
-    def __init__(self, isolate: bool = True) -> None:
+    def __init__(self, isolate: bool = True, trace: bool = True) -> None:
         self._control, theirs = socket.socketpair()
         keeper = Path(__file__).with_name("keeper.py")
+        modes = ("isolate" if isolate else "group", "trace" if trace else "plain")
         with theirs:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", keeper, str(theirs.fileno()), "isolate" if isolate else "group"],
+                [sys.executable, "-I", "-S", keeper, str(theirs.fileno()), *modes],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -60,10 +61,22 @@ class Spawner:
         self._control.close()
         self._keeper.wait()
 
-    @cached_property
+    @property
     def isolates(self) -> bool:
         """Whether this machine gives each tree a PID namespace."""
-        return self._control.recv(1) == b"1"
+        return bool(self._machine.get("isolates"))
+
+    @property
+    def obstacle_to_tracing(self) -> str:
+        """Empty if there is none."""
+        return str(self._machine.get("obstacle", "no process can be started"))
+
+    @cached_property
+    def _machine(self) -> dict[str, object]:
+        return dict(json.loads(self._control.recv(4096) or b"{}"))
+
+    def start_tracer(self) -> socket.socket:
+        return self._ask((), b"")
 
     def start(
         self,
@@ -73,29 +86,45 @@ class Spawner:
         outputs: tuple[int, int],
         isolate: bool = False,
         init: bool = False,
+        traced: bool = False,
     ) -> socket.socket:
         """Ask for a tree without waiting for it. `attach` takes the result."""
+        request = {"command": list(command), "env": dict(env), "cwd": str(cwd)}
+        ways = {"isolate": isolate, "init": init, "traced": traced}
+        return self._ask(outputs, json.dumps(request | ways).encode() + b"\n")
+
+    @staticmethod
+    async def attach(line: socket.socket, program: str, adopt: Callable[[int], Awaitable[None]] | None = None) -> Tree:
+        """A traced tree waits to run its command until `adopt` has returned."""
+        try:
+            pid, rest = await _next_news(line, program)
+            if adopt:
+                await adopt(pid)
+                line.send(b".")
+                pid, rest = await _next_news(line, program)
+        except BaseException:
+            line.close()
+            raise
+        return Tree(pid, line, rest)
+
+    def _ask(self, outputs: Sequence[int], request: bytes) -> socket.socket:
         ours, theirs = socket.socketpair()
-        request = {"command": list(command), "env": dict(env), "cwd": str(cwd), "isolate": isolate, "init": init}
         try:
             with theirs:
                 socket.send_fds(self._control, [b"."], [theirs.fileno(), *outputs])
-            ours.sendall(json.dumps(request).encode() + b"\n")
+            ours.sendall(request)
         except OSError as error:
             ours.close()
             raise TestbedError(f"No process can be started: {error.strerror}.") from None
         ours.setblocking(False)
         return ours
 
-    @staticmethod
-    async def attach(line: socket.socket, program: str) -> Tree:
-        try:
-            first, _, rest = (await asyncio.get_running_loop().sock_recv(line, 4096)).partition(b"\n")
-            news = json.loads(first or b'{"error": "the system refused a new process"}')
-            if news["error"]:
-                hint = " Check the command, and that it is on PATH." if "No such file" in news["error"] else ""
-                raise TestbedError(f"`{program}` cannot be started: {news['error']}.{hint}")
-        except BaseException:
-            line.close()
-            raise
-        return Tree(news["pid"], line, rest)
+
+async def _next_news(line: socket.socket, program: str) -> tuple[int, bytes]:
+    """The process's id, and what came after it."""
+    first, _, rest = (await asyncio.get_running_loop().sock_recv(line, 4096)).partition(b"\n")
+    news = json.loads(first or b'{"error": "the system refused a new process"}')
+    if news["error"]:
+        hint = " Check the command, and that it is on PATH." if "No such file" in news["error"] else ""
+        raise TestbedError(f"`{program}` cannot be started: {news['error']}.{hint}")
+    return news["pid"], rest

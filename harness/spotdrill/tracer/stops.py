@@ -98,7 +98,7 @@ class Stops:
                 request = kernel.DETACH
                 self._drop(tid, has_ended=False)
         except PermissionError:
-            self._note_obstacle(thread and thread.process, "runs a program that cannot be traced")
+            self._note_obstacle(thread.process if thread else None, "runs a program that cannot be traced")
         except OSError:
             pass  # it was killed meanwhile, or gave an address that the kernel will refuse too
         with suppress(ProcessLookupError):

@@ -3,8 +3,8 @@
 import os
 import signal
 import socket
-import sys
 import time
+from contextlib import suppress
 from typing import NoReturn
 
 from spotdrill.tracer import kernel, seccomp
@@ -47,12 +47,20 @@ def obstacle() -> str:
         gate.close()
 
 
-def let_any_tracer_in(is_open: bool) -> None:
+def wait_to_be_adopted(gate: socket.socket) -> None:
+    """In the process to be traced. It sends a byte when it is ready, and is sent one when it has been adopted."""
+    _let_any_tracer_in(True)
+    gate.send(b".")
+    if not gate.recv(1):
+        raise ConnectionAbortedError("it was not adopted")
+    _let_any_tracer_in(False)
+    seccomp.install()
+
+
+def _let_any_tracer_in(is_open: bool) -> None:
     """Many distributions let a process be traced only by its ancestors, unless it says otherwise."""
-    try:  # noqa: SIM105
+    with suppress(OSError):  # this kernel has no such rule
         kernel.prctl(_SET_PTRACER, _ANYONE if is_open else 0)
-    except OSError:
-        pass  # this kernel has no such rule
 
 
 def _try(line: socket.socket, gate: socket.socket, sleeper: int) -> str:
@@ -64,9 +72,10 @@ def _try(line: socket.socket, gate: socket.socket, sleeper: int) -> str:
             return f"this machine refuses it ({answer.error})"
         gate.send(b".")
         known = None
-        while text := line.sendall(encode(Look(0, known, "skip", 2 * _NAP_SECONDS))) or answers.readline():
-            report = decode(text)
-            if not isinstance(report, Report) or not report.trees or report.skipped >= 2 * _NAP_SECONDS - 1:
+        while True:
+            line.sendall(encode(Look(0, known, "skip", _NAP_SECONDS)))
+            report = decode(answers.readline() or encode(answer))
+            if not isinstance(report, Report) or not report.trees or report.skipped > 2 * _NAP_SECONDS:
                 break
             known = report.picture
     return "" if (verdict := gate.recv(1000)) == b"." else f"a trial of it failed ({verdict.decode() or 'no answer'})"
@@ -83,11 +92,7 @@ def _trace(line: socket.socket) -> NoReturn:
 
 def _sleep(gate: socket.socket) -> NoReturn:
     try:
-        let_any_tracer_in(True)
-        gate.send(b".")
-        gate.recv(1)
-        let_any_tracer_in(False)
-        seccomp.install()
+        wait_to_be_adopted(gate)
         os.close(kernel.copy_descriptor(os.pidfd_open(os.getpid()), gate.fileno()))
         os.stat("/proc/self/timers")
         began = time.time(), time.monotonic()
@@ -98,7 +103,3 @@ def _sleep(gate: socket.socket) -> NoReturn:
         gate.send(str(error).encode())
     finally:
         os._exit(0)
-
-
-if __name__ == "__main__":
-    sys.exit(obstacle() or None)

@@ -14,6 +14,7 @@ from spotdrill.runtime.docker.container import TaskContainer
 from spotdrill.runtime.docker.definition import Definitions
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.task import DockerTask
+from spotdrill.runtime.tracing import Tracing
 from spotdrill.spec.plan import Plan
 from spotdrill.spec.worker import MAIN_CONTAINER
 
@@ -24,6 +25,8 @@ class DockerHost:
     def __init__(
         self, engine: Engine, catalogue: Catalogue, ecs: EcsService, plan: Plan, name: str, network: Network, cores: int
     ) -> None:
+        self.tracing: Tracing | None = None
+        self.untraced_because = "containers are not traced. Use `--runtime process`"
         self.dependencies: list[str] = []  # the containers of the team's own Compose file
         self._engine = engine
         self._catalogue = catalogue

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+from spotdrill.clock import Clock
 from spotdrill.containers.compose import Project
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_labelled
@@ -32,7 +33,7 @@ class DockerRuntime:
         self._private_networks = asyncio.Semaphore(_MAX_PRIVATE_NETWORKS)
 
     @asynccontextmanager
-    async def host(self, plan: Plan) -> AsyncIterator[DockerHost]:
+    async def host(self, plan: Plan, clock: Clock) -> AsyncIterator[DockerHost]:
         engine, testbed, number = self._engine, plan.testbed, next(self._numbers)
         name = f"spotdrill-{engine.owner.id}-{number}"
         await self._catalogue.prepare(plan)

@@ -9,7 +9,6 @@ import msgspec
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
-from spotdrill.runtime import procfs
 from spotdrill.runtime.contract import Exit, Launch
 from spotdrill.runtime.docker import processes
 from spotdrill.runtime.docker.container import TaskContainer
@@ -81,15 +80,15 @@ class DockerTask:
             await asyncio.gather(*self._first_signals)  # so that a pending signal comes before any more work
             await asyncio.gather(*(it.unpause() for it in self._running.values()))
 
-    def is_busy(self) -> bool:
-        return any(processes.is_visible(it) and procfs.is_busy(it.pid) for it in self._running.values())
-
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         await asyncio.gather(*(processes.settle(it, limit, cpu_limit) for it in self._running.values()))
-        await asyncio.sleep(_OUTPUT_SECONDS)
+        await self.flush_output()
 
     def read_output(self) -> None:
         """Output is passed on as it arrives, so none is ever waiting."""
+
+    async def flush_output(self) -> None:
+        await asyncio.sleep(_OUTPUT_SECONDS)
 
     @property
     def _running(self) -> dict[str, TaskContainer]:
