@@ -6,6 +6,7 @@ maintainers recorded from AWS. Nothing here was compared with live AWS.
 
 import hashlib
 import json
+import string
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -397,6 +398,34 @@ def test_too_many_in_flight_is_over_limit_unless_fifo(q, fifo, monkeypatch):
 def test_fifo_needs_a_group_and_has_no_delay_of_its_own(fifo):
     assert refusal(fifo.send)[1] == "MissingParameter"
     assert refusal(fifo.send, group="g", DelaySeconds=1)[1] == "InvalidParameterValue"
+
+
+@pytest.mark.parametrize("name", ["MessageGroupId", "MessageDeduplicationId"])
+def test_group_and_deduplication_ids_are_1_to_128_letters_digits_and_signs(q, fifo, name):
+    for bad in ("", "x" * 129, "two words", "tab\t", "line\n", "é"):
+        for queue in (q, fifo):
+            assert refusal(queue.send, **{"MessageGroupId": "g", name: bad})[1] == "InvalidParameterValue"
+    good = string.punctuation.ljust(128, "x")
+    fifo.send(**{"MessageGroupId": "g", name: good})
+    assert [message["Attributes"][name] for message in fifo.receive(10)] == [good]
+
+
+def test_attribute_names_types_and_values_are_checked(q):
+    def attribute(name="note", kind="String", value="1"):
+        return {name: {"DataType": kind, "StringValue": value}}
+
+    names = ("AWS.a", "aWs.a", "Amazon.a", ".a", "a.", "a..b", "a?", "a!", "a b", "a§", "n" * 257)
+    bad = [
+        *map(attribute, names),
+        *(attribute(kind=kind) for kind in ("Text", "string", "Number.", "Number." + "t" * 250)),
+        *(attribute(value=value) for value in ("", "back\bspace", "\ufffe")),
+        attribute(kind="Number", value="one"),
+    ]
+    assert {refusal(q.send, MessageAttributes=attributes)[1] for attributes in bad} == {"InvalidParameterValue"}
+    good = attribute("a.good-name_1øß", value="tab\tline\n") | attribute("n" * 256) | attribute("awsome")
+    good |= attribute("number", "Number." + "t" * 249, "-1.5")
+    q.send(MessageAttributes=good)
+    assert [message["MessageAttributes"] for message in q.receive(10, MessageAttributeNames=["All"])] == [good]
 
 
 def test_fifo_message_behind_one_in_flight_waits_and_comes_back_in_order(rig, fifo):

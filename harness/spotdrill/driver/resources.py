@@ -10,6 +10,7 @@ from typing import Any
 
 from spotdrill.aws import Account, Json
 from spotdrill.errors import TestbedError
+from spotdrill.gateway.buckets import buckets_of
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.spec.resources import Keys, KeyType, Resources, Table
 from spotdrill.spec.testbed import Testbed
@@ -22,8 +23,7 @@ async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callabl
     """Empty buckets and tables are all that most testbeds need, and they do not need boto3's 25 MB and start-up."""
     stated = testbed.resources
     users = [it for it in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if it]
-    buckets = (*stated.buckets, *(it.s3 for it in users), *(path.split("/")[0] for path in stated.objects))
-    for name in dict.fromkeys(filter(None, buckets)):
+    for name in buckets_of(testbed):
         await _create_bucket(upstream, name)
     for name, table in stated.tables.items():
         await upstream.call("dynamodb", "CreateTable", _table_definition(name, table))

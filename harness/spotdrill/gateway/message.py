@@ -1,7 +1,6 @@
 """A message, from the request that sends it to the form in which it is received."""
 
 import base64
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from spotdrill.aws import ApiError, Json
 from spotdrill.clock import Timer
 from spotdrill.gateway import sqs_errors
+from spotdrill.gateway.message_attributes import FORBIDDEN, attributes_md5, checked_attributes, md5, value_of
 from spotdrill.gateway.settings import Settings
 
 if TYPE_CHECKING:
     from spotdrill.gateway.caller import Caller
 
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MAX_ATTRIBUTES = 10
+_FIFO_ID = re.compile("[!-~]{1,128}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,17 +31,17 @@ class Draft:
 
     @property
     def size(self) -> int:
-        parts = ((name.encode(), it["DataType"].encode(), _value(it)) for name, it in (self.attributes or {}).items())
+        parts = ((name.encode(), it["DataType"].encode(), value_of(it)) for name, it in (self.attributes or {}).items())
         return len(self.body.encode()) + sum(len(part) for attribute in parts for part in attribute)
 
     def digests(self) -> Json:
         """SDKs check these against what they sent."""
-        found = {"MD5OfMessageBody": _md5(self.body.encode())}
+        found = {"MD5OfMessageBody": md5(self.body.encode())}
         if self.attributes:
-            found["MD5OfMessageAttributes"] = _attributes_md5(self.attributes)
+            found["MD5OfMessageAttributes"] = attributes_md5(self.attributes)
         if self.trace:
             trace = {"AWSTraceHeader": {"DataType": "String", "StringValue": self.trace}}
-            found["MD5OfMessageSystemAttributes"] = _attributes_md5(trace)
+            found["MD5OfMessageSystemAttributes"] = attributes_md5(trace)
         return found
 
 
@@ -117,37 +116,51 @@ def parse_handle(handle: str) -> tuple[str, int]:
 
 def _mark_of(queue: str) -> str:
     """Of one length for every name, so that every handle ends in padding."""
-    return _md5(queue.encode())[:8]
+    return md5(queue.encode())[:8]
 
 
 def parse_draft(params: Json, settings: Settings) -> Draft:
     body = params.get("MessageBody")
     if not body:
         raise sqs_errors.missing("MessageBody")
-    if _FORBIDDEN.search(body):
+    if FORBIDDEN.search(body):
         raise ApiError("InvalidMessageContents", "The message contains characters outside the allowed set.")
     draft = Draft(
         body,
-        _checked_attributes(params.get("MessageAttributes")),
+        checked_attributes(params.get("MessageAttributes")),
         params.get("MessageSystemAttributes", {}).get("AWSTraceHeader", {}).get("StringValue"),
         sqs_errors.in_range(params, "DelaySeconds", 0, 900, "DelaySeconds must be >= 0 and <= 900."),
-        params.get("MessageGroupId"),
-        params.get("MessageDeduplicationId"),
+        _checked_id(params, "MessageGroupId"),
+        _checked_id(params, "MessageDeduplicationId"),
     )
     wrong_type = "The request include parameter that is not valid for this queue type."
     if settings.fifo:
-        if not draft.group:
-            raise sqs_errors.missing("MessageGroupId")
+        if lack := missing_fifo_id(params, settings):
+            raise lack
         if draft.delay:
             raise sqs_errors.invalid_value("DelaySeconds", draft.delay, wrong_type)
-        if not draft.deduplication_id and not settings.content_based_deduplication:
-            raise sqs_errors.invalid(
-                "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided "
-                "explicitly"
-            )
     elif draft.deduplication_id:
         raise sqs_errors.invalid_value("MessageDeduplicationId", draft.deduplication_id, wrong_type)
     return draft
+
+
+def missing_fifo_id(params: Json, settings: Settings) -> ApiError | None:
+    if settings.fifo and params.get("MessageGroupId") is None:
+        return sqs_errors.missing("MessageGroupId")
+    if settings.fifo and params.get("MessageDeduplicationId") is None and not settings.content_based_deduplication:
+        return sqs_errors.invalid(
+            "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided "
+            "explicitly"
+        )
+    return None
+
+
+def _checked_id(params: Json, name: str) -> str | None:
+    value: str | None = params.get(name)
+    if value is not None and not _FIFO_ID.fullmatch(value):
+        reason = f"{name} can only include alphanumeric and punctuation characters. 1 to 128 in length."
+        raise sqs_errors.invalid_value(name, value, reason)
+    return value
 
 
 def as_received(lease: Lease, params: Json, epoch: float, sender: str) -> Json:
@@ -155,7 +168,7 @@ def as_received(lease: Lease, params: Json, epoch: float, sender: str) -> Json:
     found: Json = {
         "MessageId": message.id,
         "ReceiptHandle": lease.handle,
-        "MD5OfBody": _md5(draft.body.encode()),
+        "MD5OfBody": md5(draft.body.encode()),
         "Body": draft.body,
     }
     if names := [*params.get("AttributeNames", ()), *params.get("MessageSystemAttributeNames", ())]:
@@ -174,43 +187,9 @@ def as_received(lease: Lease, params: Json, epoch: float, sender: str) -> Json:
             found["Attributes"] = chosen
     names = params.get("MessageAttributeNames", ())
     if attributes := {name: value for name, value in (draft.attributes or {}).items() if _is_wanted(name, names)}:
-        found |= {"MessageAttributes": attributes, "MD5OfMessageAttributes": _attributes_md5(attributes)}
+        found |= {"MessageAttributes": attributes, "MD5OfMessageAttributes": attributes_md5(attributes)}
     return found
 
 
 def _is_wanted(name: str, wanted: Sequence[str]) -> bool:
     return any(it in ("All", "*", name) or (it.endswith(".*") and name.startswith(it[:-2])) for it in wanted)
-
-
-def _checked_attributes(attributes: Json | None) -> Json | None:
-    if attributes and len(attributes) > _MAX_ATTRIBUTES:
-        raise sqs_errors.invalid(f"Number of message attributes [{len(attributes)}] exceeds the allowed maximum [10].")
-    for name, attribute in (attributes or {}).items():
-        if attribute.get("DataType", "").split(".")[0] not in ("String", "Number", "Binary"):
-            raise sqs_errors.invalid(f"The type of message (user) attribute '{name}' is invalid.")
-        if not _value(attribute):
-            raise sqs_errors.invalid(f"Message (user) attribute '{name}' must contain a non-empty value.")
-    return attributes or None
-
-
-def _value(attribute: Json) -> bytes:
-    if attribute["DataType"].startswith("Binary"):
-        return base64.b64decode(attribute.get("BinaryValue", ""))
-    return str(attribute.get("StringValue", "")).encode()
-
-
-def _attributes_md5(attributes: Json) -> str:
-    """The encoding is in the SQS developer guide, under "Calculating the MD5 message digest"."""
-
-    def sized(part: bytes) -> bytes:
-        return len(part).to_bytes(4, "big") + part
-
-    def encoded(name: str, attribute: Json) -> bytes:
-        transport = b"\2" if attribute["DataType"].startswith("Binary") else b"\1"
-        return sized(name.encode()) + sized(attribute["DataType"].encode()) + transport + sized(_value(attribute))
-
-    return _md5(b"".join(encoded(name, attributes[name]) for name in sorted(attributes)))
-
-
-def _md5(content: bytes) -> str:
-    return hashlib.md5(content, usedforsecurity=False).hexdigest()

@@ -15,17 +15,17 @@ _ENTITIES = {"\r": "&#xD;", '"': "&quot;"}
 
 
 @functools.cache
-def _model(service: str) -> Any:
+def service_model(service: str) -> Any:
     from botocore.loaders import Loader  # slow to import, and most SDKs speak JSON
     from botocore.model import ServiceModel
 
     return ServiceModel(Loader().load_service_model(_MODEL_NAMES.get(service, service), "service-2"))
 
 
-def _operation(service: str, action: str) -> Any:
-    if action not in _model(service).operation_names:
+def operation_of(service: str, action: str) -> Any:
+    if action not in service_model(service).operation_names:
         raise ApiError("InvalidAction", f"The action {action} is not valid for this endpoint.")
-    return _model(service).operation_model(action)
+    return service_model(service).operation_model(action)
 
 
 def parse_request(service: str, action: str, form: Mapping[str, str]) -> Json:
@@ -33,14 +33,14 @@ def parse_request(service: str, action: str, form: Mapping[str, str]) -> Json:
     for key, value in form.items():
         *branches, leaf = key.split(".")
         functools.reduce(lambda node, name: node.setdefault(name, {}), branches, tree)[leaf] = value
-    shape = _operation(service, action).input_shape
+    shape = operation_of(service, action).input_shape
     return dict(_parse(shape, tree)) if shape else {}
 
 
 def render_reply(service: str, action: str, result: Json, request_id: str) -> str:
-    shape = _operation(service, action).output_shape
+    shape = operation_of(service, action).output_shape
     body = "".join(_render(f"{action}Result", shape, result)) if shape else ""
-    model = _model(service)
+    model = service_model(service)
     namespace = model.metadata.get("xmlNamespace") or f"http://queue.amazonaws.com/doc/{model.api_version}/"
     metadata = f"<ResponseMetadata><RequestId>{request_id}</RequestId></ResponseMetadata>"
     return f'<?xml version="1.0"?><{action}Response xmlns="{namespace}">{body}{metadata}</{action}Response>'

@@ -8,7 +8,9 @@ import msgspec
 from aiohttp import web
 
 from spotdrill.aws import ApiError, Json
-from spotdrill.gateway import query
+from spotdrill.gateway import cbor, query
+from spotdrill.gateway.presigned import form_in
+from spotdrill.history.packing import unpacked
 
 _SCOPE = re.compile(r"/([\w-]+)/aws4_request")
 _REQUEST_ID = "00000000-0000-4000-8000-000000000000"
@@ -22,14 +24,18 @@ def service_of(request: web.BaseRequest, body: bytes) -> str | None:
         return "sqs"
     if scope := _SCOPE.search(request.headers.get("Authorization") or request.query.get("X-Amz-Credential", "")):
         return scope[1]
+    if "AWSAccessKeyId" in request.query and "Action" not in request.query:
+        return "s3"
+    if request.headers.get("Authorization", "").startswith("AWS ") or form_in(request.method, request.headers, body):
+        return "s3"
     if "Action" in request.query or body.startswith(b"Action=") or b"&Action=" in body:
         return "sqs"
-    return "s3" if "AWSAccessKeyId" in request.query else None
+    return None
 
 
 @dataclass(slots=True)
 class Exchange:
-    """One request to an emulated service, in JSON or in Query."""
+    """One request to an emulated service, in JSON, Query or CBOR."""
 
     service: str
     request: web.BaseRequest
@@ -39,12 +45,21 @@ class Exchange:
     def _speaks_json(self) -> bool:
         return "X-Amz-Target" in self.request.headers
 
+    @property
+    def _speaks_cbor(self) -> bool:
+        return self.service == "monitoring" and self.request.headers.get("Smithy-Protocol") == cbor.PROTOCOL
+
     def parse(self, body: bytes) -> Json:
+        if "gzip" in self.request.headers.get("Content-Encoding", ""):
+            body = _gunzipped(body)
         if self._speaks_json:
             self.action = self.request.headers["X-Amz-Target"].rpartition(".")[2]
             params = _decode(body or b"{}")
-        elif "smithy-protocol" in self.request.headers:
-            raise ApiError("UnsupportedOperation", "spotdrill speaks JSON and Query, and not CBOR.")
+        elif self._speaks_cbor:
+            self.action = self.request.path.rpartition("/operation/")[2]
+            params = cbor.parse_request(body)
+        elif "Smithy-Protocol" in self.request.headers:
+            raise ApiError("UnsupportedOperation", "spotdrill speaks CBOR for CloudWatch alone. Use JSON or Query.")
         else:
             fields = parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=_MAX_FIELDS)
             form = {**self.request.query, **dict(fields)}
@@ -57,16 +72,19 @@ class Exchange:
     def reply(self, result: Json) -> web.Response:
         if self._speaks_json:
             return self._json(200, result, {})
+        if self._speaks_cbor:
+            return _cbor(200, cbor.render_reply(self.service, self.action, result), {})
         return _xml(200, query.render_reply(self.service, self.action, result, _REQUEST_ID))
 
     def error(self, error: ApiError) -> web.Response:
+        is_sqs, fault = self.service == "sqs", "Sender" if error.status < 500 else "Receiver"
+        has_query_past = is_sqs or self.service == "monitoring"
+        legacy = {"x-amzn-query-error": f"{error.query_code};{fault}"} if has_query_past else {}
         if self._speaks_json:
-            fault = "Sender" if error.status < 500 else "Receiver"
-            is_sqs = self.service == "sqs"
             body = {"__type": f"com.amazonaws.sqs#{error.code}" if is_sqs else error.code, "message": error.message}
-            has_query_past = is_sqs or self.service == "monitoring"
-            legacy = {"x-amzn-query-error": f"{error.query_code};{fault}"} if has_query_past else {}
             return self._json(error.status, body, legacy)
+        if self._speaks_cbor:
+            return _cbor(error.status, cbor.render_error(self.service, error), legacy)
         if self.service == "s3":
             return _xml(error.status, f"<Error><Code>{error.code}</Code><Message>{error.message}</Message></Error>")
         if error.code == "QueueDoesNotExist":
@@ -77,6 +95,17 @@ class Exchange:
         headers["Content-Type"] = self.request.headers.get("Content-Type", "application/x-amz-json-1.0")
         headers["x-amzn-RequestId"] = _REQUEST_ID
         return web.Response(status=status, body=msgspec.json.encode(body), headers=headers)
+
+
+def _gunzipped(body: bytes) -> bytes:
+    if (content := unpacked(body, nesting=1)) == body:
+        raise ValueError("its Content-Encoding is gzip, but its body is not")
+    return content
+
+
+def _cbor(status: int, body: bytes, headers: dict[str, str]) -> web.Response:
+    headers |= {"Smithy-Protocol": cbor.PROTOCOL, "x-amzn-RequestId": _REQUEST_ID}
+    return web.Response(status=status, body=body, headers=headers, content_type="application/cbor" if body else None)
 
 
 def _xml(status: int, text: str) -> web.Response:

@@ -4,6 +4,8 @@ import base64
 import binascii
 import re
 
+from spotdrill.history.packing import unpacked
+
 ID = re.compile(r"(?:job|item)-[0-9a-f]{8}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}")
 _NESTING = 3  # Celery wraps a base64 body in a base64 envelope
@@ -14,7 +16,7 @@ def ids_in(text: str) -> tuple[str, ...]:
 
 
 def ids_in_payload(text: str, nesting: int = _NESTING) -> tuple[str, ...]:
-    """As `ids_in`, but where there are none in plain sight it looks inside base64."""
+    """As `ids_in`, but where there are none in plain sight it looks inside base64, compressed or not."""
     found = ids_in(text)
     if found or not nesting:
         return found
@@ -24,6 +26,6 @@ def ids_in_payload(text: str, nesting: int = _NESTING) -> tuple[str, ...]:
 
 def _decoded(run: str) -> str:
     try:
-        return base64.b64decode(run + "==").decode("latin-1")
+        return unpacked(base64.b64decode(run + "==")).decode("latin-1")
     except binascii.Error:
         return ""

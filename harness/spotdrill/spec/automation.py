@@ -11,7 +11,7 @@ from spotdrill.aws import Json
 from spotdrill.spec.event_pattern import check_pattern
 from spotdrill.spec.json_path import check_path
 from spotdrill.spec.states import INTEGRATION, INVOKE, Where, check_definition, tasks_of
-from spotdrill.spec.timetable import check_expression, check_zone
+from spotdrill.spec.timetable import agreeing_rate, check_expression, check_zone
 from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import Command, Duration, FieldError, Model, Name, Text, between
 from spotdrill.spec.worker import Environment
@@ -174,6 +174,16 @@ class Automation(Model):
         for name, machine in self.state_machines.items():
             for path, task in tasks_of(machine.definition, ("state_machines", name, "definition")):
                 yield from _function_of(path, task)
+
+
+def with_agreeing_rates(testbed: Json) -> Json:
+    """A saved testbed may hold a rate that 0.1.0 took and a rule refuses."""
+    automation = testbed.get("automation", {})
+    rules = {
+        name: rule | {"schedule": agreeing_rate(rule["schedule"])} if rule.get("schedule") else rule
+        for name, rule in automation.get("rules", {}).items()
+    }
+    return testbed | {"automation": automation | {"rules": rules}} if rules else testbed
 
 
 def _function_of(path: Where, task: Json) -> Iterator[tuple[Where, str, str]]:

@@ -26,6 +26,13 @@ def check_expression(expression: str) -> str:
     return expression
 
 
+def agreeing_rate(expression: str) -> str:
+    """A rate as a rule takes it: 1 minute, but 5 minutes, and no spare space. Scheduler takes either number."""
+    if not (expression.strip().startswith("rate(") and (rate := _RATE.search(" ".join(expression.split())))):
+        return expression
+    return f"rate({rate[1]} {rate[2]}{'' if rate[1] == '1' else 's'})"
+
+
 def occurrences(expression: str, zone: str, start: float) -> Iterator[float]:
     """The times after `start`, in seconds since 1970. A rate counts from `start`."""
     if not (form := _FORM.fullmatch(expression.strip())):
