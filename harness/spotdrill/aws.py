@@ -35,6 +35,6 @@ class Account:
 
     def bucket(self, name: str) -> str:
         """A bucket's name in the backend, where names are not separated by account as those of queues are."""
-        if not name or name.startswith(self.id):
+        if not name:
             return name
         return f"{self.id}-{name}" if len(name) <= 50 else f"{self.id}-{name[:41]}-{zlib.crc32(name.encode()):08x}"

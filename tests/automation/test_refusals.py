@@ -3,6 +3,9 @@
 import pytest
 
 from spotdrill.errors import SpecError
+from spotdrill.spec import testbed as spec
+from spotdrill.spec.automation import with_agreeing_rates
+from spotdrill.spec.document import Document
 from spotdrill.spec.plan import load_testbed, read_testbed
 
 HEAD = "worker: {command: x}\nautomation:\n  functions: {f: {handler: index.handler}}\n"
@@ -67,6 +70,29 @@ def test_a_mistake_is_refused_at_its_line(tmp_path, line, words):
     with pytest.raises(SpecError, match=r"spotdrill\.yaml:4: automation") as refusal:
         load(tmp_path, f"{HEAD}  {line}\n")
     assert words in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("1 minutes", "1 minute"),
+        ("5 minute", "5 minutes"),
+        ("1 hours", "1 hour"),
+        ("10 day", "10 days"),
+        (" 2  days", "2 days"),
+    ],
+)
+def test_rate_agrees_in_number_for_a_rule_and_need_not_for_a_schedule(tmp_path, wrong, right):
+    def with_rule(rate):
+        return f"{HEAD}  rules: {{r: {{schedule: rate({rate}), {TO_F}}}}}\n  {schedule(f'rate({wrong})')}"
+
+    with pytest.raises(SpecError, match=rf"spotdrill\.yaml:4: automation\.rules\.r\.schedule .* Write rate\({right}\)"):
+        load(tmp_path, with_rule(wrong))
+    saved = load(tmp_path, with_rule(right)).model_dump(mode="json")
+    saved["automation"]["rules"]["r"]["schedule"] = f"rate({wrong})"  # as 0.1.0 may have stored it
+    assert spec.Testbed.model_validate(saved).automation.rules["r"].schedule == f"rate({wrong})"
+    replayed = load_testbed(Document.of(with_agreeing_rates(saved), "history.jsonl"))
+    assert replayed.automation.rules["r"].schedule == f"rate({right})"
 
 
 def test_a_handler_must_exist_and_an_alarm_must_reach_something(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from spotdrill.gateway import queue as queue_module
-from spotdrill.history.events import VisibilityChanged
+from spotdrill.history.events import Received, VisibilityChanged
 from tests.support import wait_until
 
 MIB = 1_048_576
@@ -408,6 +408,24 @@ def test_group_and_deduplication_ids_are_1_to_128_letters_digits_and_signs(q, fi
     good = string.punctuation.ljust(128, "x")
     fifo.send(**{"MessageGroupId": "g", name: good})
     assert [message["Attributes"][name] for message in fifo.receive(10)] == [good]
+
+
+@pytest.mark.parametrize("name", ["MessageGroupId", "MessageDeduplicationId"])
+def test_fifo_entry_without_an_id_fails_the_whole_batch_and_a_bad_one_fails_alone(rig, name):
+    fifo = Q(rig, "jobs.fifo", ContentBasedDeduplication="false")
+    good, bad = entries(2, MessageGroupId="g", MessageDeduplicationId="d")
+    del bad[name]
+    assert refusal(fifo.send_message_batch, Entries=[good, bad])[:2] == (400, "InvalidParameterValue")
+    assert fifo.bodies() == []
+    reply = fifo.send_message_batch(Entries=[good, bad | {name: "two words"}])
+    assert ([entry["Id"] for entry in reply["Failed"]], fifo.bodies()) == ([bad["Id"]], ["x"])
+
+
+def test_history_says_whether_a_receive_gave_its_own_timeout(rig, q):
+    q.send_message_batch(Entries=entries(2))
+    q.take()
+    q.take(VisibilityTimeout=30)
+    assert [event.own_timeout for event in rig.events if isinstance(event, Received)] == [False, True]
 
 
 def test_attribute_names_types_and_values_are_checked(q):

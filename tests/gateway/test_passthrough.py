@@ -1,8 +1,10 @@
 """Other services go through to the backend, and writes there are evidence."""
 
+import gzip
 import http.client
 import io
 import json
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -10,7 +12,8 @@ import pytest
 from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
 
-from spotdrill.history.events import Evidence
+from spotdrill.gateway.upstream import Reply
+from spotdrill.history.events import Evidence, Wrote
 from tests.support import wait_until
 
 JOB, OTHER = "job-0000000a", "job-0000000b"
@@ -83,6 +86,62 @@ def test_results_table_is_made_with_the_key_that_the_worker_uses(writing_to):
         RequestItems={"results": [{"PutRequest": {"Item": item(OTHER)}}, {"DeleteRequest": {"Key": item(JOB)}}]}
     )
     assert evidence(rig) == [JOB, OTHER]
+
+
+def outcomes(rig):
+    return {id: event.outcome for event in rig.events if isinstance(event, Wrote) for id in event.ids}
+
+
+def test_each_statement_of_a_batch_counts_only_if_it_succeeded(engine, make_rig):
+    rig = make_rig(engine, done={"writes": {"dynamodb": "results"}})
+    dynamodb, third = rig.client("dynamodb"), "job-0000000c"
+
+    def statement(text, *values):
+        return {"Statement": text, "Parameters": [{"S": value} for value in values]}
+
+    insert = "INSERT INTO \"results\" VALUE {'note': ?, 'pk': ?}"
+    dynamodb.batch_execute_statement(Statements=[statement(insert, "first", JOB)])
+    dynamodb.put_item(TableName="results", Item=item("taken"))
+    batch = [statement(insert, OTHER, "taken"), statement("UPDATE results SET note = ? WHERE pk = ?", third, "taken")]
+    responses = dynamodb.batch_execute_statement(Statements=batch)["Responses"]
+    assert ["Error" in response for response in responses] == [True, False]
+    dynamodb.batch_execute_statement(Statements=[statement("SELECT * FROM results WHERE pk = ?", JOB)])
+    assert (evidence(rig), outcomes(rig)[OTHER]) == ([JOB, third], "rejected")
+
+
+def answering(rig, body):
+    """For what AWS answers under load, and no backend does."""
+
+    real = rig.gateway.upstream.forward
+
+    async def forward(service, *request):
+        return await real(service, *request) if service == "sqs" else Reply(200, {}, body.encode())
+
+    return patch.object(rig.gateway.upstream, "forward", forward)
+
+
+def test_unprocessed_item_is_no_evidence(writing_to):
+    rig, puts = writing_to(dynamodb="results"), [{"PutRequest": {"Item": item(job)}} for job in (JOB, OTHER)]
+    with answering(rig, json.dumps({"UnprocessedItems": {"results": puts[:1]}})):
+        rig.client("dynamodb").batch_write_item(RequestItems={"results": puts})
+    assert (evidence(rig), outcomes(rig)[JOB]) == ([OTHER], "rejected")
+
+
+def test_failed_entry_of_a_publish_is_no_evidence(writing_to):
+    rig, entries = writing_to(sns="results"), [{"Id": "a", "Message": JOB}, {"Id": "b", "Message": OTHER}]
+    result = "<Failed><member><Id>a</Id></member></Failed><Successful><member><Id>b</Id></member></Successful>"
+    with answering(rig, f"<R><PublishBatchResult>{result}</PublishBatchResult></R>"):
+        rig.client("sns").publish_batch(TopicArn=rig.account.arn("sns", "results"), PublishBatchRequestEntries=entries)
+    assert (evidence(rig), outcomes(rig)[JOB]) == ([OTHER], "rejected")
+
+
+def test_compressed_attribute_and_compressed_post_are_evidence(writing_to):
+    packed = gzip.compress(f"{JOB} {list(range(200))}".encode())
+    assert JOB.encode() not in packed
+    table, path = writing_to(dynamodb="results"), writing_to(http="results")
+    table.client("dynamodb").put_item(TableName="results", Item=item("key") | {"data": {"B": packed}})
+    assert request(path, "POST", "/results", packed, Content_Encoding="gzip") == 200
+    assert evidence(table) == evidence(path) == [JOB]
 
 
 def test_match_tells_a_result_from_a_claim(writing_to):

@@ -70,11 +70,11 @@ def test_each_services_own_protocol_reaches_it(spotdrill):
     assert spotdrill("run", "clean").status == 0
 
 
-def test_cbor_is_refused_by_name(embedded, make_rig):
+def test_cbor_for_a_service_without_it_is_refused_by_name(embedded, make_rig):
     rig = make_rig(embedded)
-    rig.gateway.serve("monitoring", lambda action, params: {})
-    headers = {"smithy-protocol": "rpc-v2-cbor", "Authorization": "Credential=x/0/us-east-1/monitoring/aws4_request"}
-    url = f"{rig.caller.url}/service/GraniteServiceVersion20100801/operation/PutMetricData"
+    rig.gateway.serve("ecs", lambda action, params: {})
+    headers = {"smithy-protocol": "rpc-v2-cbor", "Authorization": "Credential=x/0/us-east-1/ecs/aws4_request"}
+    url = f"{rig.caller.url}/service/AmazonEC2ContainerServiceV20141113/operation/ListTasks"
     with pytest.raises(urllib.error.HTTPError) as refusal:
         urllib.request.urlopen(urllib.request.Request(url, b"\xa0", headers))
-    assert (refusal.value.status, b"not CBOR" in refusal.value.read()) == (400, True)
+    assert (refusal.value.status, b"CBOR for CloudWatch alone" in refusal.value.read()) == (400, True)

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,8 @@ from aiohttp import web
 from spotdrill.aws import Account, Api, ApiError, Json
 from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
-from spotdrill.gateway import sqs_errors
+from spotdrill.gateway import credentials, sqs_errors
+from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
@@ -25,10 +27,11 @@ from spotdrill.gateway.queue_api import QueueApi
 from spotdrill.gateway.settings import attributes_of
 from spotdrill.gateway.spoiling import Respond, answer_watched
 from spotdrill.gateway.upstream import Upstream
-from spotdrill.gateway.wire import Exchange, service_of
+from spotdrill.gateway.wire import Exchange, is_signed, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history import events
 from spotdrill.history.ids import ids_in_payload
+from spotdrill.history.packing import unpacked_text
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
 
@@ -67,9 +70,12 @@ class Gateway:
         self._on_failure = on_failure
         self._writes = WriteWatch(testbed, self._context, hooks)
         self._message_api = MessageApi(self._context, hooks, self._writes)
-        self._passthrough = Passthrough(self.upstream, self.mirror, self._writes)
+        self._buckets = Buckets(testbed, account)
+        self._passthrough = Passthrough(self.upstream, self.mirror, self._writes, self._buckets)
         self._apis: dict[str, Api] = {}
-        self._routes: dict[str, Route] = {}
+        self._routes: dict[str, Route] = {
+            credentials.PATH: lambda *_: (200, credentials.container_credentials(account))
+        }
         self._endpoints: dict[Caller, Endpoint] = {}
         self._create_queues(testbed, account)
 
@@ -110,6 +116,7 @@ class Gateway:
 
     def _admit_foreign(self, name: str, draft: Draft, message_id: str) -> None:
         if queue := self.queues.get(name):
+            draft = replace(draft, body=self._buckets.restored_event(draft.body))
             queue.send(draft, self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group), None, message_id)
             queue.dispatch()
 
@@ -123,11 +130,12 @@ class Gateway:
             exchange.action = f"HTTPS to {request.raw_path}"
             raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
         for prefix, route in self._routes.items():
-            if request.path.startswith(prefix) and "Authorization" not in request.headers:
+            if request.path.startswith(prefix) and not is_signed(request, body):
                 call.expects_another = False
                 status, value = route(call.caller, request.method, request.path, body)
                 return web.json_response(value, status=status)
         exchange.service = self._service_of(request, body)
+        body = exchange.unzip(body)
         await self._hooks.called(call)
         if not self._hooks.watches_calls(call.caller):
             return await self._answer_service(call, exchange, body)
@@ -208,9 +216,9 @@ class Gateway:
             return web.json_response({})
 
         assert self._writes.wanted
-        write = Write("http", self._writes.wanted.target, f"{request.path_qs}\n{body.decode(errors='replace')}")
+        write = Write("http", self._writes.wanted.target, f"{request.path_qs}\n{unpacked_text(body)}")
         writes = [write] if request.method in ("POST", "PUT", "PATCH") else []
-        return await self._writes.watched(call, writes, accept, lambda _: True)
+        return await self._writes.watched(call, writes, accept)
 
     def _record_refusal(self, caller: Caller, action: str, error: str) -> None:
         """A flood of one error, such as a failed condition, must not hide another."""

@@ -12,7 +12,9 @@ from aiohttp import web
 
 from spotdrill.aws import Json
 from spotdrill.gateway.batches import can_fail_in_part
+from spotdrill.gateway.s3_request import S3Request
 from spotdrill.history.ids import ID, ids_in_payload
+from spotdrill.history.packing import unpacked
 
 _TARGET_KEYS = ("QueueUrl", "TableName", "TopicArn", "StreamName", "StreamARN", "DeliveryStreamName")
 _VARIABLE = re.compile(rf"{ID.pattern}|[0-9a-f-]*\d[0-9a-f-]*")
@@ -42,7 +44,8 @@ def sqs_intent(action: str, params: Json, held_jobs: tuple[str, ...]) -> Intent:
 
 def intent_of(service: str, request: web.BaseRequest, body: bytes) -> Intent:
     path = unquote(request.rel_url.raw_path).strip("/")
-    text = body[:_SEARCHED_BYTES].decode(errors="replace")
+    sent = S3Request.of(request, body) if service == "s3" else None
+    text = unpacked(sent.content if sent else body)[:_SEARCHED_BYTES].decode(errors="replace")
     params: Json = {}
     if target := request.headers.get("X-Amz-Target"):
         params = _json_object(body)
@@ -50,9 +53,11 @@ def intent_of(service: str, request: web.BaseRequest, body: bytes) -> Intent:
     elif service not in ("s3", "http") and "Action" in (form := dict(parse_qsl(text))):
         params, text = form, " ".join(form.values())
         action, store, shape = form["Action"], _target(form), ""
-    elif service == "s3":
-        store, _, shape = path.partition("/")
-        action = _s3_action(request, has_key=bool(shape))
+    elif sent:
+        store, shape, text = sent.bucket, sent.key, f"{sent.key}\n{text}"
+        action = "PostObject" if sent.form else _s3_action(request, has_key=bool(shape))
+    elif "Smithy-Protocol" in request.headers:
+        action, store, shape = path.rpartition("/")[2], "", ""
     else:
         action, store, shape = request.method, path.partition("/")[0] if service == "http" else "", path
     ids = ids_in_payload(f"{unquote(request.path_qs)}\n{text}")
@@ -65,7 +70,7 @@ def _name(service: str, action: str, target: str) -> str:
 
 
 def _json_object(body: bytes) -> Json:
-    """A body that is compressed or malformed still has a name, and is for its service to judge."""
+    """A body that is malformed still has a name, and is for its service to judge."""
     try:
         return msgspec.json.decode(body, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -109,11 +109,6 @@ def read_handle(handle: str) -> Receipt:
         raise sqs_errors.bad_handle(handle) from None
 
 
-def parse_handle(handle: str) -> tuple[str, int]:
-    """The message's id and the lease's number."""
-    return read_handle(handle)[:2]
-
-
 def _mark_of(queue: str) -> str:
     """Of one length for every name, so that every handle ends in padding."""
     return md5(queue.encode())[:8]

@@ -10,7 +10,7 @@ from typing import TypeVar
 from spotdrill.aws import ApiError, Json
 from spotdrill.gateway import sqs_errors
 from spotdrill.gateway.caller import Call, CallKind, Hooks
-from spotdrill.gateway.message import Draft, Lease, as_received, parse_draft, parse_handle
+from spotdrill.gateway.message import Draft, Lease, as_received, missing_fifo_id, parse_draft, read_handle
 from spotdrill.gateway.queue import Context, Poll, Queue
 from spotdrill.gateway.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
 from spotdrill.gateway.writes import Write, WriteWatch
@@ -56,6 +56,9 @@ class MessageApi:
                 raise outcome
             return outcome
         entries = _checked_batch(action, params.get("Entries"))
+        for entry in entries if kind == "send" else ():
+            if lack := missing_fifo_id(entry, queue.settings):
+                raise sqs_errors.invalid(lack.message)  # any other mistake fails its entry alone
         outcomes: list[Outcome] = [sqs_errors.internal()] if call.fails_an_entry else []
         outcomes += await self._handlers[kind](call, queue, entries[len(outcomes) :])
         pairs = list(zip((entry["Id"] for entry in entries), outcomes, strict=True))
@@ -76,7 +79,9 @@ class MessageApi:
         wait = queue.settings.number("ReceiveMessageWaitTimeSeconds") if wait is None else wait
         visibility = queue.settings.number("VisibilityTimeout") if visibility is None else visibility
         queue.check_room()
-        poll = Poll(call, limit or 1, visibility, call.arrived_at)
+        poll = Poll(
+            call, limit or 1, visibility, call.arrived_at, own_timeout=params.get("VisibilityTimeout") is not None
+        )
         leases = queue.take(poll) or await self._wait(queue, poll, wait)
         if not leases:
             call.expects_another = wait > 0
@@ -125,7 +130,7 @@ class MessageApi:
         limit = queue.settings.number("MaximumMessageSize")
         fitting = [it for it in drafts if isinstance(it, Draft) and it.size <= limit]
         writes = [Write("sqs", queue.name, it.body) for it in fitting if self._writes.watches_queue(call, queue.name)]
-        return await self._writes.watched(call, writes, apply, lambda _: True)
+        return await self._writes.watched(call, writes, apply)
 
     def _enqueue(self, call: Call, queue: Queue, is_batch: bool, draft: Draft | ApiError) -> Json:
         if isinstance(draft, ApiError):
@@ -147,7 +152,9 @@ class MessageApi:
         jobs = jobs_of(queue, entries)
         if not await self._hooks.reach(call, "deleting", jobs, queue.name):
             dropped = partial(events.Deleted, self._context.clock.now(), call.caller.name)
-            _each(entries, lambda it: self._context.record(dropped(*parse_handle(_handle(it)), "dropped")))
+            for receipt in _each(entries, lambda entry: read_handle(_handle(entry))):
+                if not isinstance(receipt, ApiError):
+                    self._context.record(dropped(receipt.message_id, receipt.lease, "dropped"))
             raise sqs_errors.internal()
         outcomes = _each(entries, lambda entry: queue.delete(_handle(entry), call.caller))
         queue.dispatch()

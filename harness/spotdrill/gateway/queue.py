@@ -52,6 +52,7 @@ class Poll:
     limit: int
     visibility: int
     asked_at: float
+    own_timeout: bool = False
     answer: Callable[[list[Lease]], None] = lambda leases: None
     timer: Timer | None = None
 
@@ -212,9 +213,8 @@ class Queue:
         lease = message.lease = Lease(next(self._context.numbers), message, caller, self.name, now)
         self._hide(lease, until)
         self.last_received = message
-        self._context.record(
-            events.Received(now, caller.name, message.id, lease.number, message.receives, until, poll.asked_at)
-        )
+        receipt = (message.id, lease.number, message.receives, until)
+        self._context.record(events.Received(now, caller.name, *receipt, poll.asked_at, poll.own_timeout))
         return lease
 
     def _lease_to_change(self, handle: str, timeout: int) -> Lease:

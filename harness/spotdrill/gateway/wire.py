@@ -18,15 +18,21 @@ _MAX_FIELDS = 20_000
 _decode = msgspec.json.Decoder(Json).decode
 
 
+def is_signed(request: web.BaseRequest, body: bytes) -> bool:
+    is_presigned = "X-Amz-Credential" in request.query or "AWSAccessKeyId" in request.query
+    return is_presigned or "Authorization" in request.headers or bool(form_in(request.method, request.headers, body))
+
+
 def service_of(request: web.BaseRequest, body: bytes) -> str | None:
     """None for a request that is not an AWS call at all."""
     if request.headers.get("X-Amz-Target", "").startswith("AmazonSQS."):
         return "sqs"
     if scope := _SCOPE.search(request.headers.get("Authorization") or request.query.get("X-Amz-Credential", "")):
         return scope[1]
-    if "AWSAccessKeyId" in request.query and "Action" not in request.query:
-        return "s3"
-    if request.headers.get("Authorization", "").startswith("AWS ") or form_in(request.method, request.headers, body):
+    # The older signature names no service, but S3 has forms of it that no other has.
+    is_presigned = "AWSAccessKeyId" in request.query and "Action" not in request.query
+    has_header = request.headers.get("Authorization", "").startswith("AWS ")
+    if is_presigned or has_header or form_in(request.method, request.headers, body):
         return "s3"
     if "Action" in request.query or body.startswith(b"Action=") or b"&Action=" in body:
         return "sqs"
@@ -49,9 +55,18 @@ class Exchange:
     def _speaks_cbor(self) -> bool:
         return self.service == "monitoring" and self.request.headers.get("Smithy-Protocol") == cbor.PROTOCOL
 
+    def unzip(self, body: bytes) -> bytes:
+        """From here on the request is as if it had come plain. S3 stores what it is sent, so it is left alone."""
+        headers = self.request.headers
+        if self.service in ("s3", "http") or "gzip" not in headers.get("Content-Encoding", "").lower():
+            return body
+        if (content := unpacked(body, nesting=1)) == body:
+            raise ValueError("its Content-Encoding is gzip, but its body is not")
+        kept = {name: value for name, value in headers.items() if name.lower() != "content-encoding"}
+        self.request = self.request.clone(headers=kept)
+        return content
+
     def parse(self, body: bytes) -> Json:
-        if "gzip" in self.request.headers.get("Content-Encoding", ""):
-            body = _gunzipped(body)
         if self._speaks_json:
             self.action = self.request.headers["X-Amz-Target"].rpartition(".")[2]
             params = _decode(body or b"{}")
@@ -95,12 +110,6 @@ class Exchange:
         headers["Content-Type"] = self.request.headers.get("Content-Type", "application/x-amz-json-1.0")
         headers["x-amzn-RequestId"] = _REQUEST_ID
         return web.Response(status=status, body=msgspec.json.encode(body), headers=headers)
-
-
-def _gunzipped(body: bytes) -> bytes:
-    if (content := unpacked(body, nesting=1)) == body:
-        raise ValueError("its Content-Encoding is gzip, but its body is not")
-    return content
 
 
 def _cbor(status: int, body: bytes, headers: dict[str, str]) -> web.Response:

@@ -20,6 +20,10 @@ class Write:
     service: str
     target: str  # the table, bucket, queue, topic or path
     text: str
+    entry: str = ""  # how the reply to a batch points to it
+
+
+Found = list[tuple[Write, tuple[str, ...]]]  # each write, with the ids in it
 
 
 class WriteWatch:
@@ -40,13 +44,17 @@ class WriteWatch:
         )
 
     async def watched(
-        self, call: Call, writes: Sequence[Write], apply: Callable[[], Awaitable[R]], succeeded: Callable[[R], bool]
+        self,
+        call: Call,
+        writes: Sequence[Write],
+        apply: Callable[[], Awaitable[R]],
+        succeeded: Callable[[R, Write], bool] = lambda reply, write: True,
     ) -> R:
         """Apply one call's writes. Under `done.writes` only results are points; otherwise any write with an id is."""
         found = [(write, ids) for write in writes if (ids := ids_in_payload(write.text))]
         if not found or call.caller.recording is not None:
             return await apply()
-        points = tuple(id for write, ids in found if self.wanted is None or self._is_result(write) for id in ids)
+        points = self._points(found)
         if points and not await self._hooks.reach(call, "writing", points):
             self._record(call, found, "dropped")
             raise ApiError("InternalFailure", "The write was cut off.", 500)
@@ -55,10 +63,15 @@ class WriteWatch:
             code = "InternalFailure" if status == 500 else "AccessDeniedException"
             raise ApiError(code, "spotdrill made this write fail.", status)
         reply = await apply()
-        self._record(call, found, "applied" if succeeded(reply) else "rejected")
-        if points and succeeded(reply):
-            await self._hooks.reach(call, "written", points)
+        applied = [(write, ids) for write, ids in found if succeeded(reply, write)]
+        self._record(call, [each for each in found if each not in applied], "rejected")
+        self._record(call, applied, "applied")
+        if written := self._points(applied):
+            await self._hooks.reach(call, "written", written)
         return reply
+
+    def _points(self, found: Found) -> tuple[str, ...]:
+        return tuple(id for write, ids in found if self.wanted is None or self._is_result(write) for id in ids)
 
     def _is_result(self, write: Write) -> bool:
         if self.wanted is None or not self.is_result_store(write.service, write.target):
@@ -68,7 +81,7 @@ class WriteWatch:
     def _record(
         self,
         call: Call,
-        found: list[tuple[Write, tuple[str, ...]]],
+        found: Found,
         outcome: Literal["applied", "rejected", "failed", "dropped"],
     ) -> None:
         now, task = self._context.clock.now(), call.caller.name

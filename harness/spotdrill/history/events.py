@@ -90,6 +90,7 @@ class Received(Event, frozen=True):
     count: int
     until: float
     asked_at: float  # when the poll was opened
+    own_timeout: bool = False  # the receive gave its own VisibilityTimeout, in place of the queue's
 
 
 class Replied(Event, frozen=True):

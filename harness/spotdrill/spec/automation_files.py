@@ -5,6 +5,7 @@ from pathlib import Path
 from spotdrill.spec.automation import Function, name_in
 from spotdrill.spec.document import Document, read_document
 from spotdrill.spec.testbed import Testbed
+from spotdrill.spec.timetable import agreeing_rate
 from spotdrill.spec.validation import suggest
 
 _EXTENSIONS = {"python": (".py", "/__init__.py"), "node": (".js", ".mjs", ".cjs")}
@@ -30,6 +31,10 @@ def check_automation(document: Document, testbed: Testbed) -> None:
         if function.source is None and not language_of(function, folder := testbed.path(function.code)):
             problem = f"names the file {function.handler.rpartition('.')[0]}, but {folder} has no such handler"
             raise document.error(("automation", "functions", name, "handler"), f"{problem}. Check `code`")
+    for name, rule in automation.rules.items():
+        if rule.schedule and (right := agreeing_rate(rule.schedule)) != rule.schedule:
+            problem = f"is {rule.schedule!r}, which EventBridge refuses for a rule. Write {right}"
+            raise document.error(("automation", "rules", name, "schedule"), problem)
     known = [*automation.topics, *automation.functions, *testbed.resources.topics]
     for name, alarm in testbed.alarms.items() if automation.functions else ():
         for key in ("alarm_actions", "ok_actions", "insufficient_data_actions"):
