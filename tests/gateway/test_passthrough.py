@@ -92,8 +92,8 @@ def outcomes(rig):
     return {id: event.outcome for event in rig.events if isinstance(event, Wrote) for id in event.ids}
 
 
-def test_each_statement_of_a_batch_counts_only_if_it_succeeded(engine, make_rig):
-    rig = make_rig(engine, done={"writes": {"dynamodb": "results"}})
+def test_each_statement_of_a_batch_counts_only_if_it_succeeded(writing_to):
+    rig = writing_to(dynamodb="results")
     dynamodb, third = rig.client("dynamodb"), "job-0000000c"
 
     def statement(text, *values):

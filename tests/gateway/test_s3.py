@@ -105,7 +105,15 @@ def test_replies_give_back_the_users_own_names(rig, name):
     assert [found["Key"] for found in deleted] == [key]
 
 
-@pytest.mark.parametrize(("bucket", "by_topic"), [("results", False), (LONG_NAME, True)])
+@pytest.mark.parametrize(
+    ("engine", "bucket", "by_topic"),
+    [
+        ("embedded", "results", False),
+        ("embedded", LONG_NAME, True),
+        pytest.param("localstack", LONG_NAME, False, marks=pytest.mark.docker),
+    ],
+    indirect=["engine"],
+)
 def test_notification_names_the_users_bucket_and_key(rig, bucket, by_topic):
     s3, key, bodies = rig.client("s3"), f"{rig.account.id}-results", []
     url, arn = rig.sqs.create_queue(QueueName="events")["QueueUrl"], rig.account.arn("sqs", "events")
@@ -114,7 +122,7 @@ def test_notification_names_the_users_bucket_and_key(rig, bucket, by_topic):
         sns, queue = rig.client("sns"), arn
         arn = sns.create_topic(Name="events")["TopicArn"]
         sns.subscribe(TopicArn=arn, Protocol="sqs", Endpoint=queue)
-        s3.create_bucket(Bucket=bucket)
+    s3.create_bucket(Bucket=bucket)
     targets = {f"{kind}Configurations": [{f"{kind}Arn": arn, "Events": ["s3:ObjectCreated:*"]}]}
     s3.put_bucket_notification_configuration(Bucket=bucket, NotificationConfiguration=targets)
     s3.put_object(Bucket=bucket, Key=key)

@@ -112,9 +112,8 @@ class Mirror:
                 shelf.sent[entry["MessageId"]] = entry["Id"]
 
     def _entry(self, queue: str, message: Message) -> Json:
+        """Without attributes: nothing reads the copy's, and a backend may refuse some that SQS takes."""
         entry: Json = {"Id": message.id, "MessageBody": message.draft.body}
-        if message.draft.attributes:
-            entry["MessageAttributes"] = message.draft.attributes
         if queue.endswith(".fifo"):
             # A group to itself, or the one before it would block it for the 12 hours.
             entry["MessageGroupId"] = entry["MessageDeduplicationId"] = f"copy-{next(self._copies)}"
