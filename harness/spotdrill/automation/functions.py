@@ -153,5 +153,4 @@ class Functions:
             "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "128",
             "AWS_LAMBDA_LOG_GROUP_NAME": f"/aws/lambda/{name}",
-            "AWS_DISABLE_REQUEST_COMPRESSION": "true",  # the gateway reads a large PutMetricData as it comes
         }
