@@ -1,4 +1,4 @@
-"""Each history is told twice: with a pause that may have changed it, and with one that cannot have."""
+"""Handwritten histories, with a pause that may have changed them and with one that cannot have."""
 
 import pytest
 
@@ -61,9 +61,9 @@ CASES = [
 ]
 
 
-def effect(later, start, end):
+def effect(later, start, end, testbed=TESTBED):
     history, ledger = [*HOLDS_A_JOB, *later], Ledger()
-    effects = PauseEffects(spec.Testbed.model_validate(TESTBED), ledger)
+    effects = PauseEffects(spec.Testbed.model_validate(testbed), ledger)
     for event in history:
         ledger.apply(event)
         if event.t >= end and not effects.pauses:
@@ -77,3 +77,8 @@ def effect(later, start, end):
 def test_only_a_pause_that_may_have_mattered_is_a_doubt(later, spoiling, harmless, said):
     assert said in effect(later, *spoiling)
     assert effect(later, *harmless) is None
+
+
+def test_job_that_died_with_its_task_stays_lost():
+    lost = [events.Deleted(11, TASK, "m", 1, "applied"), ended(11, "kill"), events.Polled(15, "worker-2", "jobs", 1)]
+    assert effect(lost, 12, 15, TESTBED | {"expect": {}}) is None

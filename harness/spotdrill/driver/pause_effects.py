@@ -66,7 +66,8 @@ class PauseEffects:
         return self._effect_on(event) if self.pauses else None
 
     def at_the_end(self, read_history: Callable[[], History]) -> str | None:
-        if any(job.can_finish for job in self._ledger.undone) and self._follows_a_pause(_GIVING_UP_SECONDS):
+        waiting = (message for job in self._ledger.undone if job.can_finish for message in job.messages)
+        if any(not message.gone for message in waiting) and self._follows_a_pause(_GIVING_UP_SECONDS):
             return "the time ran out with jobs still to do"
         harmless = self._harmless_to_expectations()
         if self._testbed.expect.is_timed and self._longest_since(0) > harmless:
