@@ -478,6 +478,23 @@ def test_released_fifo_head_goes_to_an_open_poll_while_the_tail_is_in_flight(rig
         assert poll.result() == ["head"]
 
 
+@pytest.mark.parametrize("extended", [False, True])
+def test_fifo_batch_lapses_as_one_while_time_runs(rig, fifo, extended):
+    rig.clock.restart()
+    rig.clock.mode = "skipping"  # so no two readings of it are the same
+    for body in "abc":
+        fifo.send(body, "g")
+    held = [{"Id": message["Body"], "ReceiptHandle": message["ReceiptHandle"]} for message in fifo.receive(3)]
+    if extended:
+        fifo.change_message_visibility_batch(Entries=[entry | {"VisibilityTimeout": 35} for entry in held])
+    rig.advance(20)
+    with ThreadPoolExecutor(1) as pool:
+        poll = pool.submit(fifo.bodies, WaitTimeSeconds=20)
+        wait_until(lambda: rig.caller.waiting_polls)
+        rig.advance(20)
+        assert poll.result() == ["a", "b", "c"]
+
+
 def test_deduplication_is_by_body_alone_and_lasts_5_minutes_past_a_delete(rig, fifo):
     first = fifo.send("same", "g")
     [message] = fifo.receive()

@@ -137,10 +137,10 @@ class StandardQueue(RuleBasedStateMachine):
         id, handle, newest = self.pick(number)
         if id not in self.model or (self.fifo and not (newest and self.is_hidden(newest))):
             with pytest.raises(ApiError, match="not available"):
-                self.queue.change_visibility(handle, seconds, self.call.caller, False)
+                self.queue.change_visibility(handle, seconds, self.call.caller, False, self.clock.now())
             return
         self.model[id].hidden_until = self.clock.now() + seconds
-        self.queue.change_visibility(handle, seconds, self.call.caller, seconds == 0)
+        self.queue.change_visibility(handle, seconds, self.call.caller, seconds == 0, self.clock.now())
         self.queue.dispatch()
         self.clock.advance(0)
 

@@ -171,15 +171,15 @@ class MessageApi:
             shortens = bool(timer and self._context.clock.now() + timeout < timer.at)
             return timeout == 0 or (call.caller.has_notice and timeout <= _LONGEST_RELEASE and shortens)
 
-        def change(entry: Json) -> None:
+        def change(now: float, entry: Json) -> None:
             releasing = is_release(entry)
-            queue.change_visibility(_handle(entry), entry["VisibilityTimeout"], call.caller, releasing)
+            queue.change_visibility(_handle(entry), entry["VisibilityTimeout"], call.caller, releasing, now)
 
         releases = True in _each(entries, is_release)
         jobs = jobs_of(queue, entries)
         if not await self._hooks.reach(call, "releasing" if releases else "extending", jobs, queue.name):
             raise sqs_errors.internal()
-        outcomes = _each(entries, change)
+        outcomes = _each(entries, partial(change, self._context.clock.now()))
         queue.dispatch()
         return [outcome or {} for outcome in outcomes]
 

@@ -6,7 +6,7 @@ Nothing here awaits, so a delivery and a jump of the clock can never interleave.
 import hashlib
 import itertools
 import uuid
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -72,6 +72,7 @@ class Queue:
         self._clock = context.clock
         self._backlog = FifoBacklog() if settings.fifo else StandardBacklog()
         self._polls: list[Poll] = []
+        self._lapsing: defaultdict[float, dict[str, Message]] = defaultdict(dict)  # by when, and then by id
         self._recently_sent: dict[tuple[str | None, str | None], Message] = {}
 
     @property
@@ -107,7 +108,7 @@ class Queue:
     def redeliver(self, message: Message) -> None:
         """At-least-once delivery: a second copy of a message, under the same id."""
         if message.id in self.messages:
-            self._end_lease(message)
+            self._end_lease(message, self._clock.now())
         else:
             self._context.record(events.Enqueued(self._clock.now(), message.id, self.name, message.jobs))
             self._admit(message, 0)
@@ -117,12 +118,12 @@ class Queue:
         leases: list[Lease] = []
         if self.in_flight >= MAX_IN_FLIGHT:
             return leases
-        dead_letters = self._context.queues.get(self.settings.dead_letter_name or "")
+        dead_letters, now = self._context.queues.get(self.settings.dead_letter_name or ""), self._clock.now()
         for message in self._backlog.offer():
             if dead_letters and message.receives >= self.settings.max_receive_count:
                 self._move(message, dead_letters)
                 continue
-            leases.append(self._lease(message, poll))
+            leases.append(self._lease(message, poll, now))
             if len(leases) == poll.limit:
                 break
         return leases
@@ -163,8 +164,9 @@ class Queue:
         else:
             self._context.record(outcome("stale"))
 
-    def change_visibility(self, handle: str, timeout: int, caller: Caller, releasing: bool) -> None:
-        receipt, now = read_handle(handle), self._clock.now()
+    def change_visibility(self, handle: str, timeout: int, caller: Caller, releasing: bool, now: float) -> None:
+        """The entries of a batch share one `now`, so that they lapse together."""
+        receipt = read_handle(handle)
         change = (receipt.message_id, receipt.lease, timeout, releasing)
         outcome = partial(events.VisibilityChanged, now, caller.name, *change)
         try:
@@ -178,7 +180,7 @@ class Queue:
         self._context.record(outcome("applied", hid_again=not lease.timer))
         self._hide(lease, now + timeout)
         if timeout == 0:
-            self._end_lease(lease.message)
+            self._end_lease(lease.message, now)
 
     def check_room(self) -> None:
         if self.in_flight >= MAX_IN_FLIGHT and not self.settings.fifo:
@@ -203,8 +205,8 @@ class Queue:
         self._backlog.changed(message)
         self._context.store.keep(self.name, message)
 
-    def _lease(self, message: Message, poll: Poll) -> Lease:
-        now, caller = self._clock.now(), poll.call.caller
+    def _lease(self, message: Message, poll: Poll, now: float) -> Lease:
+        caller = poll.call.caller
         if self._context.assume.abandoned_poll_counts or not poll.call.is_abandoned:
             message.receives += 1
         if message.first_received_at is None:
@@ -234,7 +236,8 @@ class Queue:
 
     def _hide(self, lease: Lease, until: float) -> None:
         self._stop_lease_timer(lease.message)
-        lease.timer = self._clock.call_at(until, partial(self._expire, lease.message))
+        lease.timer = self._clock.call_at(until, partial(self._expire, until))
+        self._lapsing[until][lease.message.id] = lease.message
         self.in_flight += 1
         self._backlog.changed(lease.message)
 
@@ -245,19 +248,24 @@ class Queue:
             poll.timer.cancel()
         poll.answer(leases)
 
-    def _expire(self, message: Message) -> None:
-        self._end_lease(message)
+    def _expire(self, at: float) -> None:
+        """All that are due together come back before any is handed out, or a FIFO head would go without its batch."""
+        for message in list(self._lapsing[at].values()):
+            self._end_lease(message, self._clock.now())
         self.dispatch()
 
-    def _end_lease(self, message: Message) -> None:
+    def _end_lease(self, message: Message, now: float) -> None:
         if message.lease and message.lease.timer:
             self._stop_lease_timer(message)
             self._backlog.changed(message)
-            self._context.record(events.Reappeared(self._clock.now(), message.id, message.lease.number))
+            self._context.record(events.Reappeared(now, message.id, message.lease.number))
 
     def _stop_lease_timer(self, message: Message) -> None:
-        if message.lease and message.lease.timer:
-            message.lease.timer.cancel()
+        if message.lease and (timer := message.lease.timer):
+            timer.cancel()
+            del self._lapsing[timer.at][message.id]
+            if not self._lapsing[timer.at]:
+                del self._lapsing[timer.at]
             message.lease.timer = None
             self.in_flight -= 1
 
