@@ -6,13 +6,14 @@ maintainers recorded from AWS. Nothing here was compared with live AWS.
 
 import hashlib
 import json
+import string
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
 from spotdrill.gateway import queue as queue_module
-from spotdrill.history.events import VisibilityChanged
+from spotdrill.history.events import Received, VisibilityChanged
 from tests.support import wait_until
 
 MIB = 1_048_576
@@ -399,6 +400,52 @@ def test_fifo_needs_a_group_and_has_no_delay_of_its_own(fifo):
     assert refusal(fifo.send, group="g", DelaySeconds=1)[1] == "InvalidParameterValue"
 
 
+@pytest.mark.parametrize("name", ["MessageGroupId", "MessageDeduplicationId"])
+def test_group_and_deduplication_ids_are_1_to_128_letters_digits_and_signs(q, fifo, name):
+    for bad in ("", "x" * 129, "two words", "tab\t", "line\n", "é"):
+        for queue in (q, fifo):
+            assert refusal(queue.send, **{"MessageGroupId": "g", name: bad})[1] == "InvalidParameterValue"
+    good = string.punctuation.ljust(128, "x")
+    fifo.send(**{"MessageGroupId": "g", name: good})
+    assert [message["Attributes"][name] for message in fifo.receive(10)] == [good]
+
+
+@pytest.mark.parametrize("name", ["MessageGroupId", "MessageDeduplicationId"])
+def test_fifo_entry_without_an_id_fails_the_whole_batch_and_a_bad_one_fails_alone(rig, name):
+    fifo = Q(rig, "jobs.fifo", ContentBasedDeduplication="false")
+    good, bad = entries(2, MessageGroupId="g", MessageDeduplicationId="d")
+    del bad[name]
+    assert refusal(fifo.send_message_batch, Entries=[good, bad])[:2] == (400, "InvalidParameterValue")
+    assert fifo.bodies() == []
+    reply = fifo.send_message_batch(Entries=[good, bad | {name: "two words"}])
+    assert ([entry["Id"] for entry in reply["Failed"]], fifo.bodies()) == ([bad["Id"]], ["x"])
+
+
+def test_history_says_whether_a_receive_gave_its_own_timeout(rig, q):
+    q.send_message_batch(Entries=entries(2))
+    q.take()
+    q.take(VisibilityTimeout=30)
+    assert [event.own_timeout for event in rig.events if isinstance(event, Received)] == [False, True]
+
+
+def test_attribute_names_types_and_values_are_checked(q):
+    def attribute(name="note", kind="String", value="1"):
+        return {name: {"DataType": kind, "StringValue": value}}
+
+    names = ("AWS.a", "aWs.a", "Amazon.a", ".a", "a.", "a..b", "a?", "a!", "a b", "a§", "n" * 257)
+    bad = [
+        *map(attribute, names),
+        *(attribute(kind=kind) for kind in ("Text", "string", "Number.", "Number." + "t" * 250)),
+        *(attribute(value=value) for value in ("", "back\bspace", "\ufffe")),
+        attribute(kind="Number", value="one"),
+    ]
+    assert {refusal(q.send, MessageAttributes=attributes)[1] for attributes in bad} == {"InvalidParameterValue"}
+    good = attribute("a.good-name_1øß", value="tab\tline\n") | attribute("n" * 256) | attribute("awsome")
+    good |= attribute("number", "Number." + "t" * 249, "-1.5")
+    q.send(MessageAttributes=good)
+    assert [message["MessageAttributes"] for message in q.receive(10, MessageAttributeNames=["All"])] == [good]
+
+
 def test_fifo_message_behind_one_in_flight_waits_and_comes_back_in_order(rig, fifo):
     for body in ("a1", "a2", "a3", "b1"):
         fifo.send(body, body[0])
@@ -429,6 +476,23 @@ def test_released_fifo_head_goes_to_an_open_poll_while_the_tail_is_in_flight(rig
         fifo.change(head["ReceiptHandle"], 0)
         rig.advance(20)
         assert poll.result() == ["head"]
+
+
+@pytest.mark.parametrize("extended", [False, True])
+def test_fifo_batch_lapses_as_one_while_time_runs(rig, fifo, extended):
+    rig.clock.restart()
+    rig.clock.mode = "skipping"  # so no two readings of it are the same
+    for body in "abc":
+        fifo.send(body, "g")
+    held = [{"Id": message["Body"], "ReceiptHandle": message["ReceiptHandle"]} for message in fifo.receive(3)]
+    if extended:
+        fifo.change_message_visibility_batch(Entries=[entry | {"VisibilityTimeout": 35} for entry in held])
+    rig.advance(20)
+    with ThreadPoolExecutor(1) as pool:
+        poll = pool.submit(fifo.bodies, WaitTimeSeconds=20)
+        wait_until(lambda: rig.caller.waiting_polls)
+        rig.advance(20)
+        assert poll.result() == ["a", "b", "c"]
 
 
 def test_deduplication_is_by_body_alone_and_lasts_5_minutes_past_a_delete(rig, fifo):
