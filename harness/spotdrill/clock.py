@@ -1,4 +1,4 @@
-"""The harness's clock: real speed while a task could be working, a jump to the next timer when none is."""
+"""A scenario's clock: real speed while anything is at work, and a jump to the next timer when nothing is."""
 
 import asyncio
 import heapq
@@ -11,16 +11,17 @@ from typing import Literal
 # `skipping` jumps over idle time, `real` never jumps, and `virtual` moves only by jumps, so it is deterministic.
 Mode = Literal["skipping", "real", "virtual"]
 
-# Idleness can begin with no event to announce it, such as when an allowance runs out.
-_RECHECK_SECONDS = 0.05
+_RECHECK_SECONDS = 0.05  # for conditions that no event announces
+_LONGEST_GAP = 3600
 
 
 class Timer:
-    __slots__ = ("at", "callback")
+    __slots__ = ("at", "callback", "is_routine")
 
     def __init__(self, at: float, callback: Callable[[], object]) -> None:
         self.at = at
         self.callback: Callable[[], object] | None = callback
+        self.is_routine = False  # such as the end of an empty poll, which a suspension may pass
 
     def cancel(self) -> None:
         self.callback = None
@@ -39,6 +40,9 @@ class Clock:
         self._order = itertools.count()
         self._holds = 0
         self._waker: asyncio.Future[None] | None = None
+        self._recall: Callable[[], None] | None = None
+        self._is_kept = False
+        self._when_caught_up: list[Callable[[], object]] = []
 
     def restart(self, epoch: float | None = None) -> None:
         """Make this moment zero, so that the time spent on set-up is no part of the scenario."""
@@ -84,6 +88,7 @@ class Clock:
     def hold(self) -> Callable[[], None]:
         """Forbid jumps until the returned function is called, once."""
         self._holds += 1
+        self.nudge()
         return self._release
 
     @contextmanager
@@ -103,20 +108,66 @@ class Clock:
         if self._waker is not None and not self._waker.done():
             self._waker.set_result(None)
 
-    async def run(self, until: Callable[[], bool], idle: Callable[[], bool] = lambda: True) -> None:
-        """Fire timers until `until` holds, jumping to the next one whenever `idle` holds and nobody has a hold."""
-        while not until():
-            timer = self._next_timer()
-            if timer is None:
-                await self._pause(_RECHECK_SECONDS)
+    def until_next_event(self) -> float:
+        """The time until the first timer that is not routine."""
+        times = (at for at, _, timer in self._timers if timer.callback and not timer.is_routine)
+        return min(times, default=0) - self.now()
+
+    def lend(self, recall: Callable[[], None]) -> None:
+        """A tracer now makes the jumps, so `now` may lag behind. `recall` must lead to `take_back`."""
+        self._recall = None if self._is_kept else recall
+
+    def add_skipped(self, seconds: float) -> None:
+        self._jump(self.now() + seconds, seconds)
+
+    def take_back(self) -> None:
+        self._recall = None
+        waiting, self._when_caught_up = self._when_caught_up, []
+        for action in waiting:
+            action()
+        self.nudge()
+
+    def keep(self) -> None:
+        """Take it back for good, from a tracer that will never answer."""
+        self._is_kept = True
+        self.take_back()
+
+    def when_caught_up(self, action: Callable[[], object]) -> None:
+        """For whatever comes from outside, such as a request or a line of output. Actions keep their order."""
+        if self._recall is None:
+            action()
+            return
+        if not self._when_caught_up:
+            self._recall()
+        self._when_caught_up.append(action)
+
+    async def caught_up(self) -> None:
+        """Returns once `now` is exact. It stays so until the caller's next `await`."""
+        if self._recall is not None:
+            back = asyncio.Event()
+            with self.held():
+                self.when_caught_up(back.set)
+                await back.wait()
+
+    async def run(self, until: Callable[[], bool], may_jump: Callable[[float], bool] | None = None) -> None:
+        """Fire timers until `until` holds. `may_jump` is given the time to the next, and may `lend` the clock.
+
+        Without it, the clock jumps whenever nobody has a hold.
+        """
+        while True:
+            await self.caught_up()
+            if self._recall is not None:
                 continue
-            gap = timer.at - self.now()
-            if gap > 0:
-                if self.mode == "real" or self._holds or not idle():
-                    await self._pause(min(gap, _RECHECK_SECONDS))
-                    continue
-                # No await lies between the decision and the jump: a delivery in that gap would be skipped over.
-                self._jump(timer.at, gap)
+            if until():
+                return
+            timer = self._next_timer()
+            gap = timer.at - self.now() if timer else _LONGEST_GAP
+            is_free = gap <= 0 or (may_jump(gap) if may_jump else self.mode != "real" and not self._holds)
+            if not (timer and is_free):
+                await self._pause(gap if self._recall else min(gap, _RECHECK_SECONDS))
+                continue
+            # No await lies between the decision and the jump: a delivery in that gap would be skipped over.
+            self._jump(timer.at, gap)
             self._fire(timer)
             await asyncio.sleep(0)
 

@@ -4,7 +4,6 @@ Without that wait, a worker could pass `received` between a test's `send` and it
 """
 
 import asyncio
-import time
 from collections.abc import Callable
 
 from spotdrill.driver.background import first_of
@@ -26,7 +25,7 @@ class _GatedPoints(Points):
     async def reach(self, call: Call, point: Point, ids: tuple[str, ...], queue: str | None = None) -> bool:
         # An open poll is a wait already, and by the next step its queue may no longer be empty.
         if point != "polling" and (task := self._drill.tasks.live.get(call.caller.name)):
-            await self._stepper.admit(task)
+            await self._stepper.admit(call, task)
         return await super().reach(call, point, ids, queue)
 
 
@@ -41,7 +40,6 @@ class Stepper(Script):
         self._awaited: str | None = None
         self._hold: Hold | None = None
         self._frozen: LiveTask | None = None
-        self._paused_at = time.monotonic()
 
     @property
     def awaited(self) -> str | None:
@@ -56,12 +54,12 @@ class Stepper(Script):
         if self._goal and self._goal[0]():
             self._goal[1].set()
             self._moving.clear()
-            self._goal, self.is_acting, self._paused_at = None, True, time.monotonic()
+            self._goal, self.is_acting = None, True
 
-    async def admit(self, task: LiveTask) -> None:
+    async def admit(self, call: Call, task: LiveTask) -> None:
         self.watch_moments()
         while not (self._moving.is_set() or task.ended.is_set()):
-            await first_of(self._moving.wait(), task.ended.wait())
+            await call.park(first_of(self._moving.wait(), task.ended.wait()), self._moving.is_set)
             self.watch_moments()
 
     async def wait_for(self, step: Step, within: float) -> Hold | None:
@@ -115,7 +113,7 @@ class Stepper(Script):
 
     async def _catch_at_work(self, step: Step, deadline: float) -> Hold:
         """Work has no call to hold, so the task is frozen. After a job too short for that, it is frozen beforehand."""
-        trap = Trap("working", step.service, step.nth)
+        trap = Trap("working", step.service, step.nth, is_strict=True)
         while True:
             hold = await self._catch_by(trap, deadline)
             self._frozen = hold.task
@@ -136,10 +134,8 @@ class Stepper(Script):
         await self._thaw()
         if self._hold:
             self._drill.points.release(self._hold)
-        now = time.monotonic()
         for task in self._drill.tasks.live.values():
-            # The pause is not the worker's silence, which would let the clock skip over its work.
-            task.progress_at = min(now, task.progress_at + now - self._paused_at)
+            task.note_progress()  # the pause was not the worker's silence
         self._hold, self.is_acting = None, False
         self._moving.set()
         self._drill.clock.nudge()

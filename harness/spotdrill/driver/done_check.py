@@ -1,10 +1,11 @@
 """`done.check`: the team's own command, which prints an id for each time that it was done."""
 
 import asyncio
-import time
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from spotdrill.clock import Timer
 from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.event import Event
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 _LIMIT_SECONDS = 60
-_SHORTEST_PAUSE = 0.15
+_FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_MOST_CPU_SECONDS = 0.3  # of the tasks, between two checks
 
 
 class DoneCheck:
@@ -23,6 +25,9 @@ class DoneCheck:
         self._command = command
         self._seen = Counter[str]()
         self._wanted = asyncio.Event()
+        self._release: Callable[[], None] | None = None
+        self._timer: Timer | None = None
+        self._pause = _FIRST_PAUSE
         self._lock = asyncio.Lock()
         drill.recorder.subscribe(self._watch)
 
@@ -30,12 +35,14 @@ class DoneCheck:
         """A failure here may only mean that the worker has not made its table yet."""
         while True:
             await self._wanted.wait()
+            if task := next((task for task in self._drill.tasks.live.values() if task.launched.is_set()), None):
+                await task.settle(cpu=_MOST_CPU_SECONDS)
             self._wanted.clear()
-            began = time.monotonic()
+            release, self._release = self._release, None
             await self.refresh()
-            if any(task.entry.owing for task in self._drill.tasks.live.values()):
-                self._wanted.set()
-            await asyncio.sleep(max(_SHORTEST_PAUSE, 2 * (time.monotonic() - began)))
+            self._look_again()
+            if release:
+                release()
 
     async def refresh(self, must_work: bool = False) -> None:
         drill = self._drill
@@ -53,6 +60,22 @@ class DoneCheck:
                 drill.record(events.Evidence(now, id))
             self._seen |= counts
 
+    def _look_again(self) -> None:
+        """A job may get done with no call to show it."""
+        if self._timer:
+            self._timer.cancel()
+        if any(task.entry.owing for task in self._drill.tasks.live.values()):
+            self._timer = self._drill.clock.call_later(self._pause, self._want)
+            self._pause *= 2
+
+    def _want(self) -> None:
+        """The clock waits for the check, or the evidence would be dated after the next jump."""
+        self._release = self._release or self._drill.clock.hold()
+        self._wanted.set()
+
     def _watch(self, event: Event) -> None:
-        if isinstance(event, events.Replied | events.Deleted | events.TaskEnded):
-            self._wanted.set()
+        if isinstance(event, events.Replied):
+            self._pause = _FIRST_PAUSE
+            self._look_again()
+        elif isinstance(event, events.Deleted | events.TaskEnded):
+            self._want()

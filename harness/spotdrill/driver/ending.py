@@ -24,6 +24,8 @@ _EXTRA_JOBS = 3  # sent one by one for a point that the first jobs never reached
 _MOST_POISON_RECEIVES = 12
 _MOST_CRASHES = 15  # in a row, with no job done between
 _FEW_MESSAGES = 100
+_ERROR_SECONDS = 5.0  # for an SDK to back off and retry
+_STARVED_FACTOR = 5  # how much longer a job may take on a loaded machine, while it still wants the CPU
 _BACK_OFF = 70  # a worker may wait this long after a call has been refused for a minute
 
 
@@ -48,7 +50,7 @@ class Ending:
     def review(self) -> Reason | None:
         """Called before every jump. It may send a job that the scenario needs, or give up on a step."""
         drill, script = self._drill, self._drill.script
-        if script.is_acting or drill.clock.is_held or drill.points.is_holding:
+        if script.is_acting or script.is_reacting or drill.clock.is_held or drill.points.is_holding:
             return None
         if not (script.is_over or script.awaited) or any(task.is_stopping or task.is_frozen for task in self._tasks):
             return None
@@ -120,10 +122,19 @@ class Ending:
             has_dead_letters = queue.settings.dead_letter_name is not None
             if not all(_has_shown_enough(drill.ledger.messages[id], has_dead_letters) for id in queue.messages):
                 return False
-        if any(drill.idleness.is_reacting_to_an_error(task) for task in self._tasks):
-            return False
-        owing = (task for task in self._tasks if any(job.can_finish or _is_gone(job) for job in task.entry.owing))
-        return not any(drill.idleness.may_be_working(task) for task in owing)
+        last_work = max(map(self._may_work_until, self._tasks), default=0)
+        if drill.clock.now() < last_work:
+            self._wake_at(last_work)
+        return drill.clock.now() >= last_work
+
+    def _may_work_until(self, task: LiveTask) -> float:
+        """With no message left, it may yet retry a call, crash of its error, or finish a job that it has deleted."""
+        retries_until = 0 if task.caller.waiting_polls else task.spoiled_at + _ERROR_SECONDS
+        if not any(job.can_finish or _is_gone(job) for job in task.entry.owing):
+            return retries_until
+        longest, lockstep = self._drill.testbed.jobs.longest, self._drill.pace.lockstep
+        is_overtime = self._drill.clock.now() >= task.progress_at + longest and lockstep and not lockstep.is_quiet
+        return max(retries_until, task.progress_at + longest * (_STARVED_FACTOR if is_overtime else 1))
 
     def _deadline(self) -> tuple[Reason, float]:
         """Time counts only while a consumer runs, and starts again with each fault and each job done."""

@@ -1,13 +1,11 @@
 """Acts out faults."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from spotdrill.driver.call_errors import PendingCallError
-from spotdrill.driver.last_output import let_output_out
 from spotdrill.driver.task import LiveTask
 from spotdrill.ecs.victims import pick_victims
 from spotdrill.gateway.caller import Caller, CallKind
@@ -20,6 +18,9 @@ if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
 F = TypeVar("F", faults.SqsError, faults.WriteError)
+
+_RELAY_SECONDS = 0.05  # for a parent that passes its child's output on after a pause
+_LAST_OUTPUT_CPU_SECONDS = 0.1  # a task that uses more is at work
 
 
 class Missed(Exception):
@@ -68,7 +69,7 @@ class Faults:
                     victims = [task for task in victims if drill.cluster.can_reclaim(task.ecs)]
                 by_log = drill.testbed.done is not None and drill.testbed.done.log is not None
                 if isinstance(fault, faults.Kill) and by_log and this and this.entry.owing and point != "working":
-                    await let_output_out(this)
+                    await self._let_output_out(this)
                 victims.sort(key=lambda task: task is not this)  # the one at the point cannot wait for the others
                 record(victims)
                 self._reclaim(fault, victims)
@@ -112,7 +113,7 @@ class Faults:
             is_victim = task.name in pending.victims if pending.victims else task.is_consumer or not has_consumers
             if is_victim and pending.spoils(task.name, intent, now):
                 kind = pending.fault.kind
-                task.spoiled_at = time.monotonic()
+                task.spoiled_at = now
                 detail, spoiled = f"{kind} on {intent.name}", events.SpoiledCall(intent.name, kind, intent.ids)
                 self._drill.record(
                     events.FaultFired(now, pending.step, "call-error", None, (task.name,), detail, spoiled)
@@ -132,12 +133,18 @@ class Faults:
             reason = "no call came that it could spoil"
             self._drill.record(events.FaultMissed(self._drill.clock.now(), step, name, reason))
 
+    async def _let_output_out(self, task: LiveTask) -> None:
+        """A logger's thread or a parent may still hold a line. The job itself must get no further meanwhile."""
+        if lockstep := self._drill.pace.lockstep:
+            await lockstep.be_strict()
+        await task.settle(_RELAY_SECONDS, _LAST_OUTPUT_CPU_SECONDS, only_parents=True)
+
     def _spend(self, pending: _Pending[F], caller: Caller, name: str, detail: str) -> bool:
         if not pending.left or caller.name not in (pending.victims or self._drill.tasks.live):
             return False
         pending.left -= 1
         if task := self._drill.tasks.live.get(caller.name):
-            task.spoiled_at = time.monotonic()
+            task.spoiled_at = self._drill.clock.now()
         self._drill.record(events.FaultFired(self._drill.clock.now(), pending.step, name, None, (caller.name,), detail))
         return True
 

@@ -1,7 +1,6 @@
 """Catches tasks at points and holds them there. The gateway calls in through this."""
 
 import asyncio
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -24,7 +23,6 @@ _KEPT_ARRIVALS = 1000  # for each point and phase; a tight loop would flood the 
 _KEPT_CALLS = 20_000  # a job's last call comes after one for each of its items
 _KEPT_RECEIVES = 3
 _MOST_SLOWED_WRITES = 5
-_LONGEST_SLOW_WRITE = 2.0
 _SLOW_WRITE_CPU_SECONDS = 0.2
 
 
@@ -36,6 +34,7 @@ class Hold:
     point: Point
     ids: tuple[str, ...]
     holds_writes: bool = False
+    is_strict: bool = False
     over: asyncio.Event = field(default_factory=asyncio.Event)
     about_to_write: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -49,6 +48,7 @@ class Trap:
     call: str | None = None
     freezes: bool = False  # for `working`: stop the task before its reply arrives, for jobs too short to catch
     slows_writes: bool = False  # for a kill at `deleted`: a delete that does not wait for its write gets there first
+    is_strict: bool = False  # the job's own timers must not outrun the fault
     written: set[str] = field(default_factory=set)
     slowed: int = 0
     sprung: asyncio.Future[Hold] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
@@ -63,7 +63,7 @@ class Points:
         self._arrivals = Counter[tuple[Point, Phase]]()
         self._calls_kept = self._receives_kept = 0
         steps = drill.plan.scenario.steps
-        self._is_undisturbed = not steps
+        self._is_undisturbed = not steps or drill.plan.name == "clean"
         self._aims_at_calls = any(step.point in CALL_POINTS for step in steps)
         drill.recorder.subscribe(self._watch_replies)
 
@@ -71,10 +71,15 @@ class Points:
     def is_holding(self) -> bool:
         return bool(self._holds)
 
+    @property
+    def needs_strict_clock(self) -> bool:
+        return bool(self.trap and self.trap.is_strict) or any(hold.is_strict for hold in self._holds)
+
     def release(self, hold: Hold) -> None:
         if not hold.over.is_set():
             self._holds.remove(hold)
             hold.over.set()
+            self._drill.clock.nudge()
 
     async def called(self, call: Call) -> None:
         if not (task := self._drill.tasks.live.get(call.caller.name)):
@@ -114,25 +119,25 @@ class Points:
         if not (task := self._drill.tasks.live.get(call.caller.name)):
             return True
         if point == "writing":
-            await self._slow_a_last_write(task, ids)
-            await self._wait_for_fault(task)
+            await self._slow_a_last_write(call, task, ids)
+            await self._wait_for_fault(call, task)
         # An SDK's retry of a held call joins the hold.
         joined = (it for it in self._holds if (it.task, it.point, it.ids) == (task, point, ids) and point != "polling")
-        hold = None if task.ended.is_set() else next(joined, None) or await self._catch(task, point, ids, queue)
+        hold = None if task.ended.is_set() else next(joined, None) or await self._catch(call, task, point, ids, queue)
         if hold:
-            await hold.over.wait()
+            await call.park_until(hold.over)
             if not call.is_connected() and not task.ended.is_set() and not task.caller.has_notice:
                 self._drill.record(events.GaveUp(self._drill.clock.now(), task.name, point))
         if point == "writing" and task.is_stopping and self._is_stalled(ids):
             self._drill.record(events.Stalled(self._drill.clock.now(), task.name, ids))
-            await task.ended.wait()
+            await call.park_until(task.ended)
             return False
         return not (point in _BEFORE_IT_APPLIES and task.entry.ended and task.entry.ended.by == "kill")
 
     def waited_in_vain(self, caller: Caller) -> None:
         # The poll may have kept it from the messages that it holds, so its time for them starts again, once.
         if (task := self._drill.tasks.live.get(caller.name)) and task.may_be_blocked:
-            task.progress_at, task.may_be_blocked = time.monotonic(), False
+            task.progress_at, task.may_be_blocked = self._drill.clock.now(), False
 
     def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
         return self._drill.faults.sqs_error(caller, kind, is_batch)
@@ -158,7 +163,7 @@ class Points:
             return await self.reach(call, point, intent.ids)
         return True
 
-    async def _catch(self, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
+    async def _catch(self, call: Call, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
         own_queue = self._drill.testbed.queue_of(task.ecs.spec)
         if point == "polling" and own_queue and queue != own_queue.sqs_name:
             return None
@@ -166,10 +171,15 @@ class Points:
         trap = self.trap
         if not trap or not self._watches(trap, task, ids):
             return None
+        if trap.point == point:
+            return self._spring(trap, task, ids)
         if point == "received" and ids and trap.point == "working" and trap.freezes and not trap.frozen:
             trap.frozen = task
             await task.running.freeze()
-        return self._spring(trap, task, ids) if trap.point == point else None
+            await call.park(task.settle())
+        elif point == "received" and trap.is_strict and (lockstep := self._drill.pace.lockstep):
+            await lockstep.be_strict()
+        return None
 
     def _watch_replies(self, event: Event) -> None:
         trap = self.trap if self.trap and self.trap.point == "working" else None
@@ -208,13 +218,13 @@ class Points:
         if trap.left > 0:
             return None
         self.trap = None
-        hold = Hold(task, trap.point, ids, trap.point == "working" or trap.slows_writes)
+        hold = Hold(task, trap.point, ids, trap.point == "working" or trap.slows_writes, trap.is_strict)
         self._holds.append(hold)
         trap.sprung.set_result(hold)
         return hold
 
-    async def _slow_a_last_write(self, task: LiveTask, ids: tuple[str, ...]) -> None:
-        """Until the task has done all that it does without the answer."""
+    async def _slow_a_last_write(self, call: Call, task: LiveTask, ids: tuple[str, ...]) -> None:
+        """Hold a job's last write until all is quiet, so that a delete which does not wait for it comes first."""
         trap = self.trap
         if not (trap and trap.slows_writes and trap.slowed < _MOST_SLOWED_WRITES and self._watches(trap, task, ids)):
             return
@@ -223,13 +233,13 @@ class Points:
         is_last = any(job and all(unit in trap.written for unit in reversed(job.units)) for job in jobs)
         if is_last and trap.left == 1:
             trap.slowed += 1
-            await task.settle(_LONGEST_SLOW_WRITE, _SLOW_WRITE_CPU_SECONDS)
+            await call.park(task.settle(cpu=_SLOW_WRITE_CPU_SECONDS))
 
-    async def _wait_for_fault(self, task: LiveTask) -> None:
+    async def _wait_for_fault(self, call: Call, task: LiveTask) -> None:
         """The write would end the job, so a fault that is aimed at the job must come now."""
         for hold in [it for it in self._holds if it.task is task and it.holds_writes]:
             hold.about_to_write.set()
-            await hold.over.wait()
+            await call.park_until(hold.over)
 
     def _is_stalled(self, ids: tuple[str, ...]) -> bool:
         jobs = (self._drill.ledger.job_of.get(id) for id in ids)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from spotdrill.driver.background import first_of
 from spotdrill.driver.faults import Missed
@@ -15,16 +15,12 @@ from spotdrill.spec.scenario import Step
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
-_REACTION_SECONDS = 0.05  # before looking whether the task has gone quiet
-_LONGEST_REACTION = 2.0
+_REACTION_SECONDS = 0.05  # for a loop that looks at a flag between short sleeps
+_REACTION_CPU_SECONDS = 1.0
 _START_OF_WORK_CPU_SECONDS = 0.07
-_LONGEST_START_OF_WORK = 0.5  # for a loaded machine to give it that much
-_LATE_SECONDS = 0.2
 _END_OF_POLL_SECONDS = 0.1
 _SHORTEST_TIMED_JOB = 0.01
 _ATTEMPTS = 3
-
-Aim = Literal["landed", "job too short", "harness late"]
 
 
 class Script:
@@ -48,6 +44,10 @@ class Script:
         return own if self._sends_itself or self._drill.is_standing else [Send()]
 
     @property
+    def is_reacting(self) -> bool:
+        return self._reaction is not None and not self._reaction.done()
+
+    @property
     def awaited(self) -> str | None:
         """The point or moment that it is waiting for."""
         return None if self.is_over or self.is_acting else self.steps[self.number].at
@@ -65,7 +65,7 @@ class Script:
                 self.give_up(str(miss))
                 return
             if self._sends_late and self.number == 0:
-                drill.background.spawn(self._send_after_reaction(), holds_clock=True)
+                self._reaction = drill.background.spawn(self._send_after(self._reaction))
         await self._reaction_over()
         self.is_acting, self.is_over = False, True
 
@@ -86,6 +86,7 @@ class Script:
         elif step.point:
             slows_writes = (step.point, step.do.name) == ("deleted", "kill")
             trap = Trap(step.point, step.service, step.nth, step.when, step.call, slows_writes=slows_writes)
+            trap.is_strict = step.do.name == "kill"
             await self._fire(step, await self._catch(trap))
         else:
             await self._reaction_over()
@@ -121,54 +122,46 @@ class Script:
 
     async def _play_at_work(self, step: Step) -> None:
         """Work cannot be held, so the fault is aimed, and then confirmed from the history."""
-        freezes, wait = False, None
+        freezes, cpu = False, _START_OF_WORK_CPU_SECONDS
         for attempt in range(1, _ATTEMPTS + 1):
             nth = step.nth if attempt == 1 else 1
-            hold = await self._catch(Trap("working", step.service, nth, step.when, freezes=freezes))
+            hold = await self._catch(Trap("working", step.service, nth, step.when, freezes=freezes, is_strict=True))
+            if await self._lands(step, hold, freezes, cpu):
+                return
+            # A short job that never sleeps is next struck halfway. Freezing is the last resort, as the job has then
+            # not even begun.
             jobs = self._drill.points.jobs_of(hold)
             taken_at = max(lease.received.t for job in jobs for lease in job.leases)
-            aim = await self._aim(step, hold, taken_at, freezes, wait)
-            if aim == "landed":
-                return
-            # A short job is next struck halfway. Freezing is the last resort, as the job has then not even begun.
             length = min(job.done_at or taken_at for job in jobs) - taken_at
-            wait = length / 2 if aim == "job too short" and length > _SHORTEST_TIMED_JOB else None
-            freezes = (aim == "job too short" and not wait) or attempt == _ATTEMPTS - 1
+            cpu, freezes = min(cpu, length) / 2, length < _SHORTEST_TIMED_JOB or attempt == _ATTEMPTS - 1
         raise Missed("each job was over before the fault could land")
 
-    async def _aim(self, step: Step, hold: Hold, taken_at: float, freezes: bool, wait: float | None) -> Aim:
+    async def _lands(self, step: Step, hold: Hold, freezes: bool, cpu: float) -> bool:
         drill, task, jobs = self._drill, hold.task, self._drill.points.jobs_of(hold)
-        has_fired = await self._is_at_work(hold, freezes, to_freeze=drill.done_check is not None, wait=wait)
+        has_fired = await self._is_at_work(hold, freezes, to_freeze=drill.done_check is not None, cpu=cpu)
         struck_at = drill.clock.now()
         if has_fired:
             await self._fire(step, hold)
-            strikes = (it.t for it in (task.entry.signalled, task.entry.ended) if it and it.t >= struck_at)
+            strikes = (event.t for event in (task.entry.signalled, task.entry.ended) if event and event.t >= struck_at)
             struck_at = min(strikes, default=struck_at)
         else:
             drill.points.release(hold)
-        was_stopped = freezes or drill.done_check is not None
-        if was_stopped and not task.is_frozen:
+        if (freezes or drill.done_check) and not task.is_frozen:
             await task.running.thaw()
-        is_late = not (was_stopped or hold.about_to_write.is_set()) and struck_at - taken_at > _LATE_SECONDS
-        # A starved harness may strike in a job's last moment, and the job then ends before any mistake can show.
-        # Only the last step can wait to see that: a later one must be watching by now.
-        if is_late and has_fired and task.is_stopping and self.number == len(self.steps) - 1:
-            await self._reaction_over()
-            struck_at += _REACTION_SECONDS
-        if has_fired and any(job.done_at is None or job.done_at > struck_at for job in jobs):
-            return "landed"
-        return "harness late" if is_late else "job too short"
+        return has_fired and any(job.done_at is None or job.done_at > struck_at for job in jobs)
 
-    async def _is_at_work(self, hold: Hold, is_frozen: bool, to_freeze: bool, wait: float | None = None) -> bool:
-        """Lets the work begin, and then looks whether it is already over."""
+    async def _is_at_work(
+        self, hold: Hold, is_frozen: bool, to_freeze: bool, cpu: float = _START_OF_WORK_CPU_SECONDS
+    ) -> bool:
+        """Lets the work begin, until it sleeps or has used `cpu`, and then looks whether it is already over."""
         task = hold.task
         if not is_frozen:
-            begun = asyncio.sleep(wait) if wait else task.settle(_LONGEST_START_OF_WORK, _START_OF_WORK_CPU_SECONDS)
-            await first_of(begun, hold.about_to_write.wait())
+            await first_of(task.settle(cpu=cpu), hold.about_to_write.wait())
             if to_freeze:
                 await task.running.freeze()
         if self._drill.done_check:
             await self._drill.done_check.refresh()
+        await self._drill.clock.caught_up()
         task.running.read_output()
         return not (task.ended.is_set() or all(job.is_done for job in self._drill.points.jobs_of(hold)))
 
@@ -180,15 +173,14 @@ class Script:
                 self._drill.points.release(hold)
             raise
         self._victims = victims or self._victims
-        self._reaction = self._drill.background.spawn(self._react(victims, hold, step.hold), holds_clock=True)
+        self._reaction = self._drill.background.spawn(self._react(victims, hold, step.hold))
 
     async def _react(self, victims: list[LiveTask], hold: Hold | None, seconds: float | None = None) -> None:
         """The hold lasts until each victim has ended, or has done all that the signal made it do at once."""
         if hold and seconds:
-            await first_of(self._drill.clock.sleep(self._bearable(hold, seconds)), hold.task.ended.wait())
-        if alive := [task for task in victims if not task.ended.is_set()]:
-            await asyncio.sleep(_REACTION_SECONDS)
-            await asyncio.gather(*(task.settle(_LONGEST_REACTION) for task in alive))
+            await hold.task.settle(self._bearable(hold, seconds))
+        alive = (task for task in victims if task.launched.is_set() and not task.ended.is_set())
+        await asyncio.gather(*(task.settle(_REACTION_SECONDS, _REACTION_CPU_SECONDS) for task in alive))
         if hold:
             self._drill.points.release(hold)
 
@@ -202,6 +194,7 @@ class Script:
         if self._reaction:
             await self._reaction
 
-    async def _send_after_reaction(self) -> None:
-        await self._reaction_over()
+    async def _send_after(self, reaction: asyncio.Task[None] | None) -> None:
+        if reaction:
+            await reaction
         await self._drill.workload.send(Send())

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from typing import TYPE_CHECKING, Literal
 
 from spotdrill.clock import Timer
@@ -21,8 +20,8 @@ from spotdrill.spec.values import format_duration
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill
 
-_LONGEST_TURN = 10  # seconds for which one start may keep the others waiting
 _QUIET_START = 0.1  # a worker that is still asleep after this is waiting for something, and needs no core
+_LONGEST_GUESS = 10  # in real seconds, at whether an untraced task has gone quiet
 _LAST_CALLS_SECONDS = 1.0  # a request sent just before the exit is still served
 
 
@@ -39,9 +38,8 @@ class LiveTask:
         self.ended = asyncio.Event()
         self.is_stopping = False
         self.is_frozen = False
-        self.ignores_signal = False
-        self.reads_metadata = False
-        self.progress_at = 0.0  # in real time
+        self.has_begun = False  # it has had its turn at the cores
+        self.progress_at = 0.0
         self.spoiled_at = -math.inf  # when a fault last spoiled one of its calls
         self.may_be_blocked = False
         self._drill = drill
@@ -61,8 +59,17 @@ class LiveTask:
             return True
         return not (self._is_late or (self.caller.polled if self.is_consumer else self.can_hear.is_set()))
 
+    @property
+    def has_just_exited(self) -> bool:
+        """And the history does not show it yet."""
+        return self._running is not None and self._running.exited.done() and not self.ended.is_set()
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.entry.holding or self.entry.owing)
+
     def note_progress(self) -> None:
-        self.progress_at, self.may_be_blocked = time.monotonic(), True
+        self.progress_at, self.may_be_blocked = self._drill.clock.now(), True
 
     async def live(self) -> None:
         drill = self._drill
@@ -70,12 +77,15 @@ class LiveTask:
         backlog = sum(len(queue.messages) for queue in drill.gateway.queues.values())
         async with drill.stage.turns.take(TIMED if is_timed else backlog):
             await self._launch()
-            await first_of(self.can_hear.wait(), self._went_quiet())
+            await first_of(self.can_hear.wait(), self.settle(after=_QUIET_START))
         if not self.is_consumer:
             self.can_hear.set()
-        watch = asyncio.get_running_loop().call_later(self.ecs.spec.start_timeout, self._start_timed_out)
+        self.has_begun = True
+        watch = drill.clock.call_later(self.ecs.spec.start_timeout, self._start_timed_out)
         try:
-            self._record_end(await asyncio.shield(self.running.exited))
+            exit = await asyncio.shield(self.running.exited)
+            await drill.clock.caught_up()
+            self._record_end(exit)
         finally:
             watch.cancel()
         await asyncio.sleep(_LAST_CALLS_SECONDS)
@@ -105,11 +115,20 @@ class LiveTask:
         self._drill.record(events.Frozen(self._drill.clock.now(), self.name, seconds))
         self._drill.clock.call_later(seconds, lambda: self._drill.background.spawn(self._thaw(), holds_clock=True))
 
-    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
-        await first_of(self.running.settle(limit, cpu_limit), self.ended.wait())
+    async def settle(self, after: float = 0, cpu: float | None = None, only_parents: bool = False) -> None:
+        """Let `after` pass, and wait until all is quiet or the task has ended. It gives up after `cpu` seconds of work.
+
+        With `only_parents`, a timer wakes only a process that has children.
+        """
+        if lockstep := self._drill.pace.lockstep:
+            with lockstep.watch(after, cpu, only_parents) as outcome:
+                await first_of(outcome, self.ended.wait())
+                await self._drill.clock.caught_up()
+                await self.running.flush_output()
+        else:
+            await first_of(self._seem_to_settle(0 if only_parents else after, cpu), self.ended.wait())
 
     def saw_metadata(self, shows_status: bool) -> None:
-        self.reads_metadata = True
         if shows_status and self.ecs.desired_status == "STOPPED" and not self.entry.saw_stopped:
             self._give_notice()
             self._drill.record(events.SawStopped(self._drill.clock.now(), self.name))
@@ -122,18 +141,19 @@ class LiveTask:
         environment = Environment(drill.testbed, drill.account, address, spec)
         uris = metadata.environment(self.ecs, address.url)
         launch = Launch(
-            self.name, spec, address, environment.expand, lambda own: environment.around(own) | uris, self.log.feed
+            self.name, spec, address, environment.expand, lambda own: environment.around(own) | uris, self._on_output
         )
         self._running = await drill.host.launch(launch)
         drill.record(events.TaskStarted(drill.clock.now(), self.name, self.ecs.service, spec.stop_timeout, spec.init))
         drill.cluster.task_running(self.ecs)
         self.launched.set()
 
-    async def _went_quiet(self) -> None:
-        await self.running.settle(_LONGEST_TURN)
-        if not self.running.exited.done():
-            await asyncio.sleep(_QUIET_START)
-            await self.running.settle(_LONGEST_TURN)
+    def _on_output(self, chunk: bytes) -> None:
+        self._drill.clock.when_caught_up(lambda: self.log.feed(chunk))
+
+    async def _seem_to_settle(self, after: float, cpu: float | None) -> None:
+        await asyncio.sleep(after)
+        await self.running.settle(_LONGEST_GUESS, cpu)
 
     async def _signal(self) -> None:
         # No worker can handle a signal while its interpreter is still loading, so that is not held against it.
@@ -143,7 +163,6 @@ class LiveTask:
         if self.ended.is_set():
             return
         drill = self._drill
-        self.ignores_signal = bool(processes) and processes[0].handles_signal is False
         self.running.read_output()
         self._give_notice()
         drill.record(events.Signalled(drill.clock.now(), self.name, self.running.stop_signal, processes))
@@ -160,7 +179,6 @@ class LiveTask:
         await self.running.thaw()
         self.is_frozen = False
         self.note_progress()
-        self.caller.replied_at = time.monotonic()
 
     def _start_timed_out(self) -> None:
         if self.is_starting and not self._service_has_worked():

@@ -1,9 +1,10 @@
 """Who is calling, and how the driver steps in."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from spotdrill.aws import Api
 from spotdrill.gateway.intent import Intent
@@ -11,6 +12,7 @@ from spotdrill.gateway.message import Draft
 from spotdrill.spec.faults import CallError, SqsError
 from spotdrill.spec.scenario import Point
 
+T = TypeVar("T")
 CallKind = Literal["receive", "delete", "visibility", "send", "other"]
 
 
@@ -23,11 +25,10 @@ class Caller:
     port: int = 0  # on the engine's loopback
     has_notice: bool = False
     has_ended: bool = False
-    open_calls: int = 0
     waiting_polls: int = 0
     poll_ends_at: float = 0.0  # on the clock, of its newest long poll
     empty_polls: int = 0  # in a row
-    replied_at: float = 0.0  # in real time; 0 after an empty short poll, which may be followed by a long sleep
+    busy_at: float = 0.0  # on the clock, of its last call that was not idle
     refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by action and error code
     polled: set[str] = field(default_factory=set)
     apis: dict[str, Api] = field(default_factory=dict)  # served to it alone, ahead of all else
@@ -35,16 +36,37 @@ class Caller:
     recording: list[tuple[str, Draft]] | None = None  # if set, its sends are kept here and go no further
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Call:
     caller: Caller
     is_connected: Callable[[], bool]
     arrived_at: float = 0.0  # on the clock, before any hold or delay
     loses_reply: bool = False
     fails_an_entry: bool = False
-    expects_another: bool = True
+    is_idle: bool = False  # an empty poll, or a look at the metadata
     on_replied: Callable[[bool], None] | None = None  # told whether the reply was written
     on_unread: Callable[[], None] | None = None  # the client closed its socket with the reply still in it
+    on_parked: Callable[[], None] = lambda: None
+    _is_over: Callable[[], bool] | None = None
+
+    @property
+    def is_parked(self) -> bool:
+        return self._is_over is not None and not self._is_over()
+
+    async def park(self, wait: Awaitable[T], is_over: Callable[[], bool] = lambda: False) -> T:
+        """Wait for something that may need time to pass, which it cannot while a call is merely unanswered.
+
+        `is_over` must turn true in the very step that ends the wait, unless the wait holds the clock from there on.
+        """
+        self._is_over = is_over
+        self.on_parked()
+        try:
+            return await wait
+        finally:
+            self._is_over = None
+
+    async def park_until(self, event: asyncio.Event) -> None:
+        await self.park(event.wait(), event.is_set)
 
     @property
     def is_abandoned(self) -> bool:
