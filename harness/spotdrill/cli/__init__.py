@@ -78,9 +78,10 @@ def _as_exit_status(ctx: click.Context) -> Iterator[None]:
     try:
         yield
     except (SpecError, TestbedError) as error:
+        from spotdrill.driver.masker import Masker
         from spotdrill.report.text import printable
 
-        click.echo(f"spotdrill: {printable(str(error))}", err=True)
+        click.echo(f"spotdrill: {printable(Masker().mask(str(error)))}", err=True)
         ctx.exit(2 if isinstance(error, SpecError) else 3)
     except (click.ClickException, click.exceptions.Exit):
         raise

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.command("replay")
 @click.argument("path", type=flags.PATH, default="spotdrill-out", metavar="[DIR]")
 @click.option("--repeat", type=click.IntRange(1, 1000), default=10, show_default=True, metavar="N", help="How often.")
-@click.option("-f", "--file", type=flags.PATH, metavar="FILE", help="The testbed file, for its folder and its secrets.")
+@click.option("-f", "--file", type=flags.PATH, metavar="FILE", help="The testbed file, for its folder and its values.")
 @click.option(
     "--out", type=flags.PATH, metavar="DIR", help="Where results go.  [default: replay, in the scenario's folder]"
 )

@@ -33,6 +33,7 @@ def command(
     """
     from spotdrill.checks.result import EXIT_STATUS
     from spotdrill.driver.options import Options
+    from spotdrill.driver.secrecy import Secrecy
     from spotdrill.driver.standing import control
     from spotdrill.driver.standing.testbed import Watchers, stand
     from spotdrill.driver.suite import run_engine
@@ -48,6 +49,8 @@ def command(
     if control.is_listening(socket):
         raise SpecError("This testbed is already standing. Use `spotdrill status`, or stop it first.")
 
+    secrecy = Secrecy(plan)
+
     def announce(environment: dict[str, str]) -> None:
         terminal.say("The testbed is up. To send to it with the aws CLI or an SDK:\n")
         terminal.say("\n".join(f"  {line}" for line in control.exports(environment)))
@@ -56,7 +59,7 @@ def command(
         terminal.say("Ctrl-C stops it and gives the verdict.\n")
 
     def tell(news: str) -> None:
-        terminal.say(printable(news))
+        terminal.say(printable(secrecy.hide(news)))
 
     watchers = Watchers(announce, tell, lambda: tell("Letting the jobs settle. Press Ctrl-C again to stop at once."))
     with claim_folder(out) as folder:

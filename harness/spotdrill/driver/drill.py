@@ -26,10 +26,11 @@ from spotdrill.driver.output import Logs
 from spotdrill.driver.points import Points
 from spotdrill.driver.resources import create_resources
 from spotdrill.driver.script import Script
-from spotdrill.driver.secrecy import Secrecy, without_secrets
+from spotdrill.driver.secrecy import Secrecy
 from spotdrill.driver.stage import Stage
 from spotdrill.driver.tasks import Tasks
 from spotdrill.driver.turns import NEW_SCENARIO
+from spotdrill.driver.withholding import withhold
 from spotdrill.driver.workload import Workload
 from spotdrill.ecs.cluster import Cluster
 from spotdrill.errors import SpecError, TestbedError
@@ -140,26 +141,27 @@ class Drill:
         return await self.host.run(command, environment.around({**service.env, **service.secrets}), limit)
 
     def _begin(self) -> None:
-        files = {"testbed": self.testbed, "scenario": self.plan.scenario}
-        saved = {name: without_secrets(it.model_dump(mode="json", exclude_unset=True)) for name, it in files.items()}
+        saved = withhold(self.plan)
         self.record(
             events.Began(
                 0,
                 FORMAT_VERSION,
                 __version__,
                 self.plan.name,
-                saved["testbed"],
-                saved["scenario"],
+                saved.testbed,
+                saved.scenario,
                 self.options.seed,
                 self._start_time() or self.clock.epoch,
                 self.stage.runtime.name,
                 self.stage.backend.name,
                 self.options.real_time,
-                (*self.stage.runtime.limits, *self.plan.notes),
+                (*self.stage.runtime.limits, *map(self.secrecy.hide_secrets, self.plan.notes)),
+                saved.paths,
+                saved.scenario_file,
             )
         )
         if not self.recorder.failure:
-            scenario_folder.save_settings(self.folder, saved)
+            scenario_folder.save_settings(self.folder, saved._asdict())
 
     def _start_time(self) -> float | None:
         start = self.plan.scenario.start

@@ -1,80 +1,70 @@
-"""Keeps the values of `secrets`, and of variables from the user's shell, out of everything that is saved."""
+"""Masks the values that a worker was given in its output, and in the events that quote it."""
 
-import json
-import os
 import re
-import shlex
-from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from msgspec.structs import replace
 
+from spotdrill.driver.known_values import KnownValues
+from spotdrill.driver.masker import Masker
 from spotdrill.history.event import Event
-from spotdrill.history.events import Signalled
+from spotdrill.history.events import Called, FaultFired, Mentioned, Signalled
 from spotdrill.spec.plan import Plan
-from spotdrill.spec.references import texts
-from spotdrill.spec.variables import literal_parts, references
+from spotdrill.spec.testbed import Testbed
 
-MASK = "***"
-_SHORTEST = 4  # masking a value such as `1` would garble every line, and hide nothing
-_FREE_TEXT = {"detail", "error", "target", "text", "queue"}
-# Settings where a secret may be written out a second time. A name that equals a secret is only a name.
-_MAY_REPEAT_SECRETS = {"command", "entry_point", "env", "health_check", "send", "check"}
+_FREE_TEXT = {"detail", "error", "text"}
+_NAMES = {"target", "queue"}
+# Such as `info`, `8080` or `2.5s`: masking these would garble a log. One that is known to be secret is masked still.
+_COMMONPLACE = re.compile(r"\W*([A-Za-z][a-z]{0,6}|[A-Z]{1,7}|[\d.]{1,7}[a-z]{0,2}|[a-z]{2}-[a-z]+-\d|127\.0\.0\.1)\W*")
 
 
 class Secrecy:
     def __init__(self, plan: Plan) -> None:
         files = [plan.testbed.model_dump(mode="json"), plan.scenario.model_dump(mode="json")]
-        names = (name for _, text in texts(files) for name in references(text) if name.startswith("env."))
-        values = [*_written_secrets(files), *(os.environ.get(name.removeprefix("env."), "") for name in names)]
-        self._pattern = _any_of(spelling for value in values for spelling in _spellings(value))
+        known = KnownValues.of(files, plan.given)
         # Checkers find these by name, and the saved testbed shows them anyway.
-        self._queues = {name for it in plan.testbed.queues.values() for name in (it.sqs_name, it.dead_letter_name)}
+        self._names = _names_in(plan.testbed)
+        others = (value for value in known.others - self._names if not _COMMONPLACE.fullmatch(value))
+        self._secrets = Masker(known.secrets)
+        self._values = Masker([*known.secrets, *others])
 
     def hide(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        return self._values.mask(text)
+
+    def hide_secrets(self, text: str) -> str:
+        """For spotdrill's own words, and for the name of a store, which a plain variable often holds."""
+        return text if text in self._names else self._secrets.mask(text)
 
     def scrub(self, event: Event) -> Event:
-        if not self._pattern:
-            return event
         if isinstance(event, Signalled):
-            return replace(event, processes=tuple(replace(it, name=self.hide(it.name)) for it in event.processes))
-        written = ((name, getattr(event, name)) for name in _FREE_TEXT.intersection(event.__struct_fields__))
-        hidden = {name: self.hide(it) for name, it in written if isinstance(it, str) and it not in self._queues}
+            processes = tuple(replace(process, name=self.hide(process.name)) for process in event.processes)
+            return replace(event, processes=processes)
+        if isinstance(event, Called):
+            return replace(event, call=self._call(event.call))
+        if isinstance(event, FaultFired) and event.spoiled:
+            event = replace(event, spoiled=replace(event.spoiled, call=self._call(event.spoiled.call)))
+        hidden = {}
+        for field in (_FREE_TEXT | _NAMES).intersection(event.__struct_fields__):
+            if isinstance(text := getattr(event, field), str):
+                is_name = field in _NAMES or (isinstance(event, Mentioned) and event.source != "log")
+                hidden[field] = self.hide_secrets(text) if is_name else self.hide(text)
         return replace(event, **hidden) if hidden else event
+
+    def _call(self, name: str) -> str:
+        """Without its target a call can still be aimed at, which it could not with a masked one."""
+        action, _, target = name.partition("/")
+        return name if self.hide_secrets(target) == target else action
 
 
 def without_secrets(data: Any) -> Any:
-    """A secret that only names variables stays, so that the saved file can be run again."""
-    written = _any_of(_written_secrets(data))
-
-    def masked(value: Any, keys: tuple[str, ...]) -> Any:
-        if isinstance(value, dict):
-            return {key: masked(inner, (*keys, key)) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [masked(inner, keys) for inner in value]
-        if not isinstance(value, str):
-            return value
-        if "secrets" in keys[:-1]:
-            return MASK if any(literal_parts(value)) else value
-        return written.sub(MASK, value) if written and _MAY_REPEAT_SECRETS.intersection(keys) else value
-
-    return masked(data, ())
+    """Only `secrets` are left out, for comparing runs whose machines each have their own."""
+    if isinstance(data, dict):
+        return {key: sorted(inner) if key == "secrets" else without_secrets(inner) for key, inner in data.items()}
+    return [*map(without_secrets, data)] if isinstance(data, list) else data
 
 
-def _written_secrets(data: Any) -> Iterator[str]:
-    """Of one such as `postgres://app:password@${endpoint.host}`, the text around the variable."""
-    return (part for path, text in texts(data) if "secrets" in path[:-1] for part in literal_parts(text))
-
-
-def _spellings(value: str) -> set[str]:
-    """As programs print a value: bare, quoted, or quoted once more inside a JSON log line."""
-    quoted = (json.dumps(value), json.dumps(value, ensure_ascii=False), repr(value), repr(os.fsencode(value))[1:])
-    once = {value, *value.splitlines(), *(it[1:-1] for it in quoted), shlex.quote(value)}
-    return {*once, *(json.dumps(it)[1:-1] for it in once), quote(value), quote(value, ""), quote_plus(value)}
-
-
-def _any_of(values: Iterable[str]) -> re.Pattern[str] | None:
-    longest_first = sorted({it for it in values if len(it.strip()) >= _SHORTEST}, key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
+def _names_in(testbed: Testbed) -> set[str | None]:
+    resources, writes = testbed.resources, testbed.done and testbed.done.writes
+    queues = (name for queue in testbed.queues.values() for name in (queue.sqs_name, queue.dead_letter_name))
+    stores = (*resources.tables, *resources.buckets, *resources.topics, *resources.parameters, *resources.secrets)
+    return {*queues, *stores, *testbed.services, testbed.cluster.name, writes.target if writes else None}

@@ -1,13 +1,13 @@
 """The plan of a saved scenario, rebuilt from its history."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from spotdrill.checks.result import ScenarioResult
-from spotdrill.driver.secrecy import MASK
 from spotdrill.errors import SpecError
+from spotdrill.explore.restoring import current_plan, restore, withheld_in
 from spotdrill.history import events
 from spotdrill.history.store import read_history
 from spotdrill.report.digest import distinct_problems
@@ -15,7 +15,6 @@ from spotdrill.report.manifest import read_manifest
 from spotdrill.report.run import history_in, holds_a_run, judge_again
 from spotdrill.spec.document import Document
 from spotdrill.spec.plan import Plan, load_testbed, make_plan, read_testbed
-from spotdrill.spec.references import texts
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,17 @@ def open_saved(path: Path, file: Path | None) -> Saved:
     if not Path(data["folder"]).is_dir():
         raise SpecError(f"The worker was in {data['folder']}, which is not here. Name its testbed file with -f.")
     file = file or _original_file(history_file)
-    if any("secrets" in path[:-1] for path, _ in texts(data)):  # with none, a mask is the user's own text
-        if any(MASK in text for _, text in texts(began.scenario.get("steps"))):
-            raise SpecError(f"A step of {result.name} holds a secret, which is never saved. Run its scenario file.")
-        _restore_secrets(data, file)
-    documents = (Document.of(it, str(history_file)) for it in (data, began.scenario))
-    return Saved(result, began, make_plan(result.name, *documents), file)
+    saved, paths, source = copy.deepcopy({"testbed": data, "scenario": began.scenario}), withheld_in(began), None
+    try:
+        source = current_plan(began, file, Path(data["folder"])) if file else None
+    except SpecError:
+        if paths:  # otherwise the file only says what to mask, and the saved settings stand on their own
+            raise
+    restore(saved, paths, source, file)
+    plan = make_plan(result.name, *(Document.of(settings, str(history_file)) for settings in saved.values()))
+    if source:
+        plan = replace(plan, given=source.given, scenario_file=source.scenario_file)
+    return Saved(result, began, plan, file)
 
 
 def outcome(saved: ScenarioResult, runs: Sequence[ScenarioResult]) -> str:
@@ -78,18 +82,3 @@ def _was_by_hand(event: object) -> bool:
 def _original_file(history_file: Path) -> Path | None:
     manifests = map(read_manifest, history_file.resolve().parents[1:3])  # a repeat lies one folder deeper
     return next((Path(it.file) for it in manifests if it and it.file and Path(it.file).is_file()), None)
-
-
-def _restore_secrets(data: dict[str, Any], file: Path | None) -> None:
-    masked = [path for path, text in texts(data) if MASK in text]
-    if not masked:
-        return
-    known = dict(texts(load_testbed(read_testbed(file)).model_dump(mode="json"))) if file else {}
-    for path in masked:
-        if path not in known:
-            where = f"{file} does not hold it" if file else "its testbed file is not here"
-            raise SpecError(f"The secret {path[-1]} is never saved, and {where}. Name a file that has it with -f.")
-        holder: Any = data
-        for key in path[:-1]:
-            holder = holder[key]
-        holder[path[-1]] = known[path]

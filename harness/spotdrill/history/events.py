@@ -22,6 +22,8 @@ class Began(Event, frozen=True):
     backend: str
     real_time: bool
     limits: tuple[str, ...] = ()  # what this runtime could not check
+    withheld: tuple[tuple[str | int, ...], ...] | None = None  # where values were left out; 0.1.0 did not say
+    scenario_file: str | None = None  # from the testbed's folder, if it holds some of those values
 
 
 class Ended(Event, frozen=True):

@@ -16,7 +16,8 @@ from spotdrill.clock import Clock
 from spotdrill.driver import scenario_folder
 from spotdrill.driver.automation import Attached
 from spotdrill.driver.background import Background
-from spotdrill.driver.secrecy import Secrecy, without_secrets
+from spotdrill.driver.secrecy import Secrecy
+from spotdrill.driver.withholding import withhold
 from spotdrill.ecs.cluster import Cluster
 from spotdrill.ecs.placement import split
 from spotdrill.history import ecs_events, events
@@ -77,13 +78,10 @@ class Simulation:
     async def run(self, seconds: float | None) -> None:
         """With no `seconds`, until the steps are over and the services have recovered."""
         began, plan = time.monotonic(), self.plan
-        files = (
-            without_secrets(it.model_dump(mode="json", exclude_unset=True)) for it in (plan.testbed, plan.scenario)
-        )
-        saved_testbed, saved_scenario = files
+        saved = withhold(plan)
         names = (FORMAT_VERSION, __version__, plan.name)
         self.recorder.record(
-            events.Began(0, *names, saved_testbed, saved_scenario, self._seed, self.clock.epoch, "inert", "none", False)
+            events.Began(0, *names, saved.testbed, saved.scenario, self._seed, self.clock.epoch, "inert", "none", False)
         )
         async with AsyncExitStack() as cleanup:
             cleanup.callback(self.recorder.close)
@@ -144,7 +142,7 @@ class Simulation:
             self._last_fault_at = max(self._last_fault_at, event.t + (event.seconds or 0))
         elif isinstance(event, events.FaultFired):
             self._last_fault_at = max(self._last_fault_at, event.t)
-        self.events.append(event)
+        self.events.append(self.secrecy.scrub(event))
 
     def _count_switch(self, name: str) -> None:
         """A switch is a new strategy that puts more of the service on On-Demand."""

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from spotdrill.errors import SpecError
+from spotdrill.spec.given import Given
 from spotdrill.spec.json_events import json_events
 from spotdrill.spec.syntax import explain, line_of
 from spotdrill.spec.text_files import MAX_BYTES, read_text
@@ -41,6 +42,7 @@ class Document:
     data: dict[str, Any]
     origins: dict[KeyPath, Origin] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what an imported file holds and the testbed leaves out
+    given: tuple[Given, ...] = field(default=(), repr=False)  # the variables and parameters that were filled into it
 
     @classmethod
     def of(cls, data: dict[str, Any], name: str) -> "Document":
@@ -63,7 +65,7 @@ class Document:
     def part(self, *keys: str) -> "Document":
         """A document of just these top-level keys."""
         origins = {path: origin for path, origin in self.origins.items() if not path or path[0] in keys}
-        return Document({key: value for key, value in self.data.items() if key in keys}, origins, self.notes)
+        return replace(self, data={key: value for key, value in self.data.items() if key in keys}, origins=origins)
 
     def moved(self, key: str, to: tuple[str, ...]) -> "Document":
         """The value at a top-level key, alone, placed at another path."""
@@ -76,7 +78,7 @@ class Document:
     def overlaid(self, other: "Document") -> "Document":
         """Mappings merge key by key; any other value in `other` replaces ours."""
         origins = self.origins | other.origins | {(): self.origins[()]}
-        return Document(_merge(self.data, other.data), origins, self.notes)
+        return replace(self, data=_merge(self.data, other.data), origins=origins)
 
 
 def _merge(base: Any, over: Any) -> Any:

@@ -1,12 +1,13 @@
 """A plan is one scenario with the testbed that it runs on, overrides applied and everything checked."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from spotdrill.spec.automation_files import check_automation, with_definitions
 from spotdrill.spec.document import Document, read_document
+from spotdrill.spec.given import Given
 from spotdrill.spec.references import check_steps, check_variables
 from spotdrill.spec.samples import sample_bodies
 from spotdrill.spec.scaling import MAX_TASKS
@@ -24,6 +25,8 @@ class Plan:
     testbed: Testbed
     scenario: Scenario
     notes: tuple[str, ...] = ()  # what the testbed leaves out of the file that it imports
+    given: tuple[Given, ...] = field(default=(), repr=False)  # what was filled into that file
+    scenario_file: Document | None = field(default=None, repr=False, compare=False)
 
     @property
     def skipped_because(self) -> str | None:
@@ -102,7 +105,7 @@ def make_plan(name: str, testbed_file: Document, scenario_file: Document) -> Pla
         testbed = load_testbed(testbed_file.overlaid(overlay))
     check_variables(own.part("steps"), testbed)
     check_steps(own, scenario, testbed)
-    return Plan(name, testbed, scenario, testbed_file.notes)
+    return Plan(name, testbed, scenario, testbed_file.notes, testbed_file.given, scenario_file)
 
 
 def _expanded(document: Document, service: str, queue: str | None) -> Document:

@@ -84,7 +84,7 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return "is missing. Add it"
     given = "empty" if error["input"] is None else f"{error['input']!r:.60}"
-    if "secrets" in error["loc"]:  # an error must not quote one
+    if {"secrets", "env", "args", "parameters"}.intersection(error["loc"]):  # an error must not quote a value
         given = "a list" if isinstance(error["input"], list) else "of the wrong kind"
     if error["type"] == "literal_error":
         choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")

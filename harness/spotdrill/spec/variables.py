@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 # Only spotdrill's own names are touched, so `${HOME}` in a shell command and `$${x}` anywhere stay as they are.
 _REFERENCE = re.compile(r"\$(\$?)\{(endpoint|python|account|region|[a-z]+\.[\w.-]+)\}")
@@ -20,6 +20,15 @@ def references(text: str) -> Iterator[str]:
 def literal_parts(text: str) -> list[str]:
     """What stands before, between and after its references."""
     return _REFERENCE.sub(lambda found: found[0][1:] if found[1] else "\0", text).split("\0")
+
+
+def outside_references(text: str, change: Callable[[str], str]) -> str:
+    """The text with each of its literal parts changed."""
+    pieces, position = [], 0
+    for found in _REFERENCE.finditer(text):
+        pieces += [change(text[position : found.start()]), found[0]]
+        position = found.end()
+    return "".join([*pieces, change(text[position:])])
 
 
 def expand(text: str, values: Mapping[str, str]) -> str:

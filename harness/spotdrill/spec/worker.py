@@ -30,7 +30,7 @@ class Container(Model):
     build: Build | None = None
     entry_point: Command | None = None
     env: Environment = Field(default_factory=dict)
-    secrets: Environment = Field(default_factory=dict)  # as `env`, but kept out of everything that is saved
+    secrets: Environment = Field(default_factory=dict)  # as `env`, but masked in logs however plain they look
     init: bool = False
     cpu: int = Field(256, ge=1)  # units, 1024 to a vCPU
     memory: int = Field(512, ge=6)  # MiB; Docker accepts no less

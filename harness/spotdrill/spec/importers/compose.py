@@ -45,6 +45,7 @@ def import_compose(imported: Imported, document: Document) -> None:
             imported.add(("compose", "services"), name, node)
     if file.root["include"]:
         imported.note(file.root["include"], "is not followed in the search for the worker")
+    imported.given += file.given
 
 
 def _workers(imported: Imported, file: ComposeFile, emulators: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from dotenv.parser import parse_stream
 
 from spotdrill.errors import SpecError
 from spotdrill.spec.document import MAX_DEPTH, Document, read_document
+from spotdrill.spec.given import Given
 from spotdrill.spec.importers.environment import Variable, queue_part
 from spotdrill.spec.importers.imported import variable
 from spotdrill.spec.importers.interpolation import interpolate, names_in
@@ -35,6 +36,7 @@ class ComposeFile:
     def __init__(self, path: Path, document: Document, parameters: dict[str, str]) -> None:
         shell = {name: value for name, value in os.environ.items() if not CREDENTIALS.fullmatch(name)}
         self._values = shell | parameters
+        self.given: set[Given] = set()  # those that have been read so far
         if (dot_env := path.parent / ".env").is_file():
             found = self._env_file(dot_env)
             self._values = {name: it for name, it in found.items() if not CREDENTIALS.fullmatch(name)} | self._values
@@ -88,12 +90,20 @@ class ComposeFile:
                     found[entry.key] = entry.value if is_literal else interpolate(entry.value, known)
                 except UnknownError as error:
                     raise SpecError(f"{path}:{entry.original.line}: {entry.key} {error}. Mend it.") from None
+                self._note_use(entry.value)
+                self.given.add(Given(entry.key, found[entry.key]))
         return found
+
+    def _note_use(self, text: str) -> None:
+        self.given.update(Given(name, self._values[name]) for name in names_in(text) & self._values.keys())
 
     def _resolve(self, raw: Any) -> Any:
         if isinstance(raw, dict) and raw.keys() in ({"!reset"}, {"!override"}):
             return self._resolve(raw.get("!override"))
-        return interpolate(raw, self._values) if isinstance(raw, str) else raw
+        if not isinstance(raw, str):
+            return raw
+        self._note_use(raw)
+        return interpolate(raw, self._values)
 
     def _layers(self, node: Node, root: Node, folder: Path, depth: int = 0) -> list[tuple[Node, Path]]:
         if not (extends := node["extends"]):

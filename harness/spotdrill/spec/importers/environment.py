@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from spotdrill.spec.given import LOOKS_SECRET, TRIVIAL
 from spotdrill.spec.importers.imported import ACCOUNT, Imported, Setting, variable
 from spotdrill.spec.importers.node import Node, UnresolvedError
 from spotdrill.spec.queue import QUEUE_NAME
@@ -22,10 +23,8 @@ _NOT_A_QUEUE = re.compile("REDIS|RABBIT|AMQP|KAFKA|ENDPOINT|POLICY|ROLE|^USE_|EN
 _NOT_AN_INPUT = re.compile(
     r"(?<![a-z])(dlq|dead|out(put|bound|going)?(?![a-z])|result|response|reply|dest|target|fail|error)", re.IGNORECASE
 )
-_LOOKS_SECRET = re.compile(r"PASSW|PASS$|SECRET(?!.*(ARN|NAME|ID)$)|TOKEN$|_KEY$|CREDENTIAL|DSN$", re.IGNORECASE)
 _LOOKS_PLAIN = re.compile(r"(^|_)(TABLE|BUCKET|TOPIC|QUEUE|REGION|LEVEL|NAME|ENV|HOST|PORT|MODE)$", re.IGNORECASE)
 _HOLDS_PASSWORD = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
-_TRIVIAL = re.compile(r"true|false|[\d.]{0,5}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +105,7 @@ class Environment:
         if it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
         part = queue_part(it.name, "name")
-        if part == "name" and QUEUE_NAME.fullmatch(text) and not _TRIVIAL.fullmatch(text):
+        if part == "name" and QUEUE_NAME.fullmatch(text) and not TRIVIAL.fullmatch(text):
             return self._queue(it.name, text, part, it.at)
         if part == "url" and not self._queue_url.search(text) and (not text or _UNFINISHED_URL.match(text)):
             return self._unnamed_queue(it, part, None)
@@ -164,8 +163,8 @@ def _stem(name: str) -> str:
 
 
 def _is_secret(it: Variable, value: str) -> bool:
-    if _TRIVIAL.fullmatch(value):
+    if TRIVIAL.fullmatch(value):
         return False
-    if _LOOKS_SECRET.search(it.name) or _HOLDS_PASSWORD.search(value):
+    if LOOKS_SECRET.search(it.name) or _HOLDS_PASSWORD.search(value):
         return True
     return it.is_private and not _LOOKS_PLAIN.search(it.name)

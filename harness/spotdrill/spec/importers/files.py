@@ -5,6 +5,7 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.spec.document import read_document
+from spotdrill.spec.given import Given
 from spotdrill.spec.importers.dockerfile import import_dockerfile, is_dockerfile
 from spotdrill.spec.importers.imported import Imported
 from spotdrill.spec.source import Source
@@ -12,6 +13,7 @@ from spotdrill.spec.source import Source
 
 def import_file(source: Source, folder: Path, stated: dict[str, Any] | None = None) -> Imported:
     imported = Imported(source, folder, stated or {})
+    imported.given += (Given(*parameter) for parameter in source.parameters.items())
     if is_dockerfile(imported.file):
         imported.kind = "Dockerfile"
         import_dockerfile(imported)

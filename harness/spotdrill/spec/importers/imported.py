@@ -9,6 +9,7 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.spec.document import Document
+from spotdrill.spec.given import Given
 from spotdrill.spec.importers.node import Node, UnresolvedError
 from spotdrill.spec.source import Source
 from spotdrill.spec.validation import validate
@@ -50,6 +51,7 @@ class Imported:
     data: dict[str, Any] = field(default_factory=dict)
     places: dict[Setting, Node] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
+    given: list[Given] = field(default_factory=list)  # what was filled into it from elsewhere
 
     @property
     def file(self) -> Path:

@@ -42,7 +42,8 @@ def laid_over(imported: Imported, own: Document) -> Document:
             listed += imported.get(("resources", key)) or ()
     if own.data.get("queues") == {}:
         base.data |= {"queues": {}, "jobs": {}}
-    merged = Document(base.data, base.origins | {(): own.origins[()]}, notes_of(gaps)).overlaid(own)
+    origins = base.origins | {(): own.origins[()]}
+    merged = Document(base.data, origins, notes_of(gaps), tuple(imported.given)).overlaid(own)
     _drop_emptied(merged.data, own.data)
     return merged
 

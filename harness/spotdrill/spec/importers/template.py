@@ -1,8 +1,10 @@
 """A CloudFormation template, as people write it or as `cdk synth` does."""
 
 import difflib
+from collections.abc import Iterator
 
 from spotdrill.spec.document import Document
+from spotdrill.spec.given import Given
 from spotdrill.spec.importers.cdk_assets import Assets
 from spotdrill.spec.importers.imported import Imported
 from spotdrill.spec.importers.stack import Stack
@@ -22,6 +24,7 @@ _OF_NO_ACCOUNT = ("EC2::", "IAM::", "Logs::", "KMS::", "ECR::", "CDK::", "Lambda
 def import_template(imported: Imported, document: Document) -> None:
     stack, assets = Stack(imported, document), Assets(imported)
     _check_parameters(stack)
+    imported.given += _parameter_values(stack)
     imported.put(("queues",), {}, stack.root["Resources"])
     put_queues(stack)
     put_stores(stack)
@@ -33,6 +36,14 @@ def import_template(imported: Imported, document: Document) -> None:
     others = sorted({it.kind for it in stack.resources.values() if not it.kind.startswith(_READ + _OF_NO_ACCOUNT)})
     if others:
         imported.note(stack.root["Resources"], f"of these types are left out: {', '.join(others)}")
+
+
+def _parameter_values(stack: Stack) -> Iterator[Given]:
+    for name, declared in stack.root["Parameters"].entries().items():
+        value = stack.imported.source.parameters.get(name, declared["Default"].known_text())
+        # A list is used piece by piece.
+        for piece in {value, *map(str.strip, value.split(","))}:
+            yield Given(name, piece, declared["NoEcho"].known_text().lower() == "true")
 
 
 def _check_parameters(stack: Stack) -> None:
