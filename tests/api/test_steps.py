@@ -174,3 +174,9 @@ def test_an_error_in_the_block_ends_the_tasks_and_is_kept(start, tmp_path):
     with pytest.raises(KeyError):
         fail_at_work()
     assert [it["reason"] for it in events(tmp_path, "ended")] == ["cancelled"]
+
+
+def test_a_step_waits_for_a_chosen_call(tmp_path):
+    with Testbed(bed(), out=tmp_path).start() as live:
+        jobs = live.send(1)
+        assert live.wait_for("calling", call="sqs:DeleteMessage").jobs == tuple(jobs)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from spotdrill.errors import SpecError
+from spotdrill.report.coverage import Coverage, Shrunk
 from spotdrill.report.folder import MANIFEST, REPORTS, claim_folder, withdraw
 from spotdrill.report.run import begin_run
 from tests.formats.test_formats import V1
@@ -110,6 +111,18 @@ def test_only_the_earlier_run_is_cleared(passed):
     withdraw(out)
     assert files_in(out) == kept
     assert (out / "linked/history.jsonl").exists()
+
+
+def test_a_scenario_file_from_an_exploration_is_cleared_unless_it_was_edited(spotdrill):
+    files = [
+        spotdrill.write(f"spotdrill-out/{name}.yaml", "description: Found by spotdrill explore\n") for name in "ab"
+    ]
+    coverage = Coverage(shrunk=[Shrunk(file.stem, str(file), 1, 1, 1) for file in files])
+    begin_run(spotdrill.out, [], 0, coverage=coverage)
+    later = (spotdrill.out / MANIFEST).stat().st_mtime + 1
+    os.utime(files[1], (later, later))
+    withdraw(spotdrill.out)
+    assert list(spotdrill.out.iterdir()) == [files[1]]
 
 
 def test_the_folder_of_the_first_release_is_used_again(spotdrill):

@@ -147,6 +147,11 @@ def test_an_error_in_the_file_quotes_no_value(spotdrill):
     assert (outcome.status, "CANARY" in outcome.output) == (2, False)
 
 
+def test_doctor_quotes_a_command_without_its_secret(spotdrill):
+    write_testbed(spotdrill, worker={"command": ["sh", "-c", "cd .; ./work CANARY"], "secrets": {"A": "CANARY"}})
+    assert "./work ***" in " ".join(spotdrill("doctor").output.split())
+
+
 def test_a_result_of_the_first_release_replays_with_the_values_that_it_saved(spotdrill):
     spotdrill.write("worker.py", PRELUDE + NOISY)
     history = shutil.copytree(V1 / "kill-deleting", spotdrill.folder / "old") / "history.jsonl"

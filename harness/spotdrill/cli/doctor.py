@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,9 @@ def command(file: Path | None) -> None:
     """
     from spotdrill.checks.review import review
     from spotdrill.cli.starts import start_of
-    from spotdrill.spec.plan import load_testbed, read_testbed
+    from spotdrill.driver.secrecy import Secrecy
+    from spotdrill.spec.plan import Plan, load_testbed, read_testbed
+    from spotdrill.spec.scenario import Scenario
 
     file = file or flags.default_file()
     document = read_testbed(file) if file else None
@@ -49,7 +52,8 @@ def command(file: Path | None) -> None:
         return
 
     starts = {name: start_of(testbed, it, partial(_inspect, client)) for name, it in testbed.services.items()}
-    points = review(testbed, starts)
+    hide = Secrecy(Plan("doctor", testbed, Scenario(), given=document.given)).hide  # a point may quote the command
+    points = review(testbed, {name: replace(start, words=[*map(hide, start.words)]) for name, start in starts.items()})
     obstacles = list(_obstacles(testbed, all(works for _, works, _ in docker_rows[:2])))
     _say(f"\n{file}", bold=True)
     for text in obstacles:

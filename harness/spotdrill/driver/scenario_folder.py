@@ -111,8 +111,9 @@ def _began(history: Path) -> dict[str, Any] | None:
 
 
 def _holds(content: bytes, settings: Any) -> bool:
-    """As it was written, or as far as a full disk let it get. One that was edited is the user's."""
-    return _as_yaml(settings).startswith(content)
+    """As it was written, or torn in mid-line by a full disk. One that was edited is the user's."""
+    written = _as_yaml(settings)
+    return content == written or (written.startswith(content) and not content.endswith(b"\n"))
 
 
 def _as_yaml(settings: Any) -> bytes:

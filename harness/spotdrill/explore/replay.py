@@ -13,6 +13,7 @@ from spotdrill.history.store import read_history
 from spotdrill.report.digest import distinct_problems
 from spotdrill.report.manifest import read_manifest
 from spotdrill.report.run import history_in, holds_a_run, judge_again
+from spotdrill.spec.automation import with_agreeing_rates
 from spotdrill.spec.document import Document
 from spotdrill.spec.plan import Plan, load_testbed, make_plan, read_testbed
 
@@ -45,6 +46,7 @@ def open_saved(path: Path, file: Path | None) -> Saved:
         if paths:  # otherwise the file only says what to mask, and the saved settings stand on their own
             raise
     restore(saved, paths, source, file)
+    saved["testbed"] = with_agreeing_rates(saved["testbed"])
     plan = make_plan(result.name, *(Document.of(settings, str(history_file)) for settings in saved.values()))
     if source:
         plan = replace(plan, given=source.given, scenario_file=source.scenario_file)

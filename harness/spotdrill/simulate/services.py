@@ -38,6 +38,9 @@ class _NoPoints:
     async def called(self, call: Call) -> None:
         pass
 
+    def watches_calls(self, caller: Caller) -> bool:
+        return False
+
 
 async def attach_automation(simulation: "Simulation", seed: int, cleanup: AsyncExitStack) -> Attached:
     testbed, account, fail = simulation.testbed, simulation.account, simulation.background.fail
