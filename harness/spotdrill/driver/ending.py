@@ -7,7 +7,7 @@ from spotdrill.clock import Timer
 from spotdrill.driver.task import LiveTask
 from spotdrill.history import events
 from spotdrill.history.event import Event
-from spotdrill.history.ledger import Job, Message
+from spotdrill.history.ledger import Job, Message, Task
 from spotdrill.spec.faults import Send
 from spotdrill.spec.fleet import alarm_horizon
 from spotdrill.spec.values import format_duration
@@ -99,9 +99,11 @@ class Ending:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""
         ledger = self._drill.ledger
         is_disturbed = ledger.faults or any(message.is_poison for message in ledger.messages.values())
-        if self._sent_control_job or ledger.evidence_count or not is_disturbed:
+        if self._sent_control_job or not is_disturbed:
             return False
-        return any(job.can_finish or _is_gone(job) for job in ledger.undone)
+        if any(map(_may_have_stopped_its_heartbeat, ledger.tasks.values())):
+            return True
+        return not ledger.evidence_count and any(job.can_finish or _is_gone(job) for job in ledger.undone)
 
     def _is_unsteady(self) -> bool:
         starting = any(task.is_starting for task in self._tasks)
@@ -193,6 +195,16 @@ class Ending:
     def _is_redone_for_a_fault(self, job: Job) -> bool:
         """Each fault may make a job be done once more. One that comes back for ever is no progress."""
         return job.is_done and len(job.evidence) <= len(job.units) * (1 + len(self._drill.ledger.faults))
+
+
+def _may_have_stopped_its_heartbeat(task: Task) -> bool:
+    """A lease lapsed in its drain. Only a job that no stop disturbs can show whether the worker ever extends one."""
+    if (noticed_at := task.noticed_at) is None:
+        return False
+    ended_at = task.ended.t if task.ended else math.inf
+    acts = (act for lease in task.leases for act in lease.acts)
+    has_extended = any(isinstance(act, events.VisibilityChanged) and not act.releasing for act in acts)
+    return not has_extended and any(noticed_at <= lapse.t < ended_at for lease in task.leases for lapse in lease.lapses)
 
 
 def _is_gone(job: Job) -> bool:
