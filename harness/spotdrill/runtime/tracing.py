@@ -24,7 +24,7 @@ class Tracing:
         self.on_report: Callable[[Report], None] = lambda report: None
         self.on_change: Callable[[], None] = lambda: None
         self._orders = orders
-        self._adoptions: dict[str, asyncio.Future[str]] = {}
+        self._adoptions: dict[str, asyncio.Future[Adopted]] = {}
         self.ended = asyncio.ensure_future(self._listen(answers))  # unless it is cancelled, the tracer has died
 
     def send(self, order: Order) -> None:
@@ -37,8 +37,11 @@ class Tracing:
         self.trees.add(tree)
         self.send(Adopt(tree, pid, tuple(hosts)))
         await asyncio.wait([answer, self.ended], return_when=asyncio.FIRST_COMPLETED)
-        if error := answer.result() if answer.done() else "its tracer has ended":
+        _, error, cannot_start = answer.result() if answer.done() else Adopted(tree, "its tracer has ended")
+        if error:
             self.release(tree)
+            if cannot_start:
+                raise TestbedError(f"{tree.removeprefix('/')} could not start: {error}")
             raise TestbedError(f"{tree} cannot be put on the clock: {error}. Set {SWITCH}=1 to run it in real time.")
 
     def release(self, tree: str) -> None:
@@ -55,8 +58,8 @@ class Tracing:
         try:
             while (line := await answers.readline()).endswith(b"\n"):
                 match decode(line):
-                    case Adopted(tree, error):
-                        self._adoptions.pop(tree).set_result(error)
+                    case Adopted() as answer:
+                        self._adoptions.pop(answer.tree).set_result(answer)
                     case Report() as report:
                         self.on_report(report)
         except ConnectionError:

@@ -6,6 +6,9 @@ Times are in seconds. A tree is a process that was adopted, with all that it sta
 import json
 from typing import Literal, NamedTuple
 
+GATE_FOLDER = "/.spotdrill"
+GATE = (f"{GATE_FOLDER}/gate", f"{GATE_FOLDER}/wait")  # the words that go before a container's own. See gate.py
+
 
 class Adopt(NamedTuple):
     """The process must be waiting to install the filter and then exec. The answer is `Adopted`."""
@@ -18,6 +21,21 @@ class Adopt(NamedTuple):
 class Adopted(NamedTuple):
     tree: str
     error: str
+    cannot_start: bool = False  # its program is at fault, and the clock is not
+
+
+class Mark(NamedTuple):
+    """Write this to a container's terminal, where it follows all that the container has printed."""
+
+    tree: str
+    text: str
+
+
+class SetFrozen(NamedTuple):
+    """The engine has paused this container, whose threads may then look as if they waited for the disk."""
+
+    tree: str
+    is_on: bool
 
 
 class SetDate(NamedTuple):
@@ -77,9 +95,9 @@ class Report(NamedTuple):
     obstacles: list[tuple[str, str]]  # not reported before: a tree, and what it did that cannot be put on the clock
 
 
-Order = Adopt | SetDate | SetStrict | Stay | Look
+Order = Adopt | Mark | SetFrozen | SetDate | SetStrict | Stay | Look
 Answer = Adopted | Report
-_CLASSES = {kind.__name__: kind for kind in (Adopt, SetDate, SetStrict, Stay, Look, Adopted, Report)}
+_CLASSES = {kind.__name__: kind for kind in (Adopt, Mark, SetFrozen, SetDate, SetStrict, Stay, Look, Adopted, Report)}
 
 
 def encode(message: Order | Answer) -> bytes:

@@ -9,7 +9,7 @@ from spotdrill.tracer.machine import AUDIT_ARCHITECTURE, NUMBERS
 from spotdrill.tracer.vdso import MARK
 from spotdrill.tracer.waits import FUTEX_WAITS, MILLISECONDS, WAITS
 
-_SET_SECCOMP, _SET_NO_NEW_PRIVILEGES, _FILTER_MODE = 22, 38, 2
+SET_SECCOMP, SET_NO_NEW_PRIVILEGES, FILTER_MODE = 22, 38, 2
 _LOAD, _AND, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x54, 0x15, 0x45, 0x06
 _ALWAYS = (
     *("restart_syscall", "time", "connect", "listen", "ptrace"),
@@ -32,10 +32,10 @@ def install() -> None:
     code = ctypes.create_string_buffer(steps := program())
     header = ctypes.create_string_buffer(struct.pack("HP", len(steps) // 8, ctypes.addressof(code)))
     try:
-        kernel.prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(header))
+        kernel.prctl(SET_SECCOMP, FILTER_MODE, ctypes.addressof(header))
     except PermissionError:  # without privilege, a process must first give up setuid programs
-        kernel.prctl(_SET_NO_NEW_PRIVILEGES, 1)
-        kernel.prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(header))
+        kernel.prctl(SET_NO_NEW_PRIVILEGES, 1)
+        kernel.prctl(SET_SECCOMP, FILTER_MODE, ctypes.addressof(header))
 
 
 def program() -> bytes:

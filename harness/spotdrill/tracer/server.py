@@ -7,7 +7,20 @@ import time
 from contextlib import suppress
 
 from spotdrill.tracer import kernel
-from spotdrill.tracer.messages import Adopt, Adopted, Answer, Look, Report, SetDate, SetStrict, Stay, decode, encode
+from spotdrill.tracer.messages import (
+    Adopt,
+    Adopted,
+    Answer,
+    Look,
+    Mark,
+    Report,
+    SetDate,
+    SetFrozen,
+    SetStrict,
+    Stay,
+    decode,
+    encode,
+)
 from spotdrill.tracer.quiet import Quiet
 from spotdrill.tracer.stops import Stops
 from spotdrill.tracer.vdso import SECOND
@@ -71,7 +84,12 @@ class Tracer:
                 case Look():
                     self._look, self._look_ends = order, self._offsets.now() + round(order.seconds * SECOND)
                     self._stirred_at = time.monotonic_ns()
+                case Mark() | SetFrozen():
+                    self._tend_container(order)
         return bool(more)
+
+    def _tend_container(self, order: Mark | SetFrozen) -> None:
+        raise NotImplementedError
 
     def _adopt(self, order: Adopt) -> None:
         self._stops.sockets.hosts.update(order.hosts)

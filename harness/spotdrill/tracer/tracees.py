@@ -26,6 +26,7 @@ class Process:
         self.pid = pid
         self.tree = tree
         self.written = 0
+        self.is_frozen = False
         with open(f"/proc/{pid}/auxv", "rb", buffering=0) as vector:
             entries = vector.readall()
         self.vdso: int = dict(_PAIR.iter_unpack(entries[: len(entries) // 16 * 16])).get(_VDSO_ADDRESS, 0)
@@ -96,7 +97,7 @@ class Thread:
     def wants_cpu(self) -> bool:
         """Waiting for the disk counts too."""
         fields = os.pread(self._state, 64, 0)
-        return fields[fields.rindex(b")") + 2] not in b"StTZ"
+        return fields[fields.rindex(b")") + 2] not in (b"StTZD" if self.process.is_frozen else b"StTZ")
 
     def blocked_in(self) -> tuple[str, int] | None:
         """The call and its first argument. None while it is on the CPU, which its state shows a moment too briefly."""

@@ -10,6 +10,7 @@ from spotdrill.containers.compose import ComposeModel
 from spotdrill.containers.engine import Engine
 from spotdrill.runtime.docker.definition import with_default_build
 from spotdrill.runtime.docker.dependencies import private_model
+from spotdrill.runtime.docker.gating import obstacle_in
 from spotdrill.spec.docker import Dependencies
 from spotdrill.spec.plan import Plan
 from spotdrill.spec.variables import expand
@@ -23,10 +24,10 @@ class Catalogue:
         self._engine = engine
         self._entries: dict[object, asyncio.Task[Any]] = {}
 
-    async def prepare(self, plan: Plan) -> None:
-        """Ahead of time, so that no pull or build runs on the scenario's clock."""
+    async def prepare(self, plan: Plan) -> list[images.Image]:
+        """Ahead of time, so that no pull or build runs on the scenario's clock. Returns the images of its tasks."""
         testbed, folder = plan.testbed, Path(plan.testbed.folder)
-        wanted: list[Coroutine[Any, Any, Any]] = [
+        wanted = [
             self.image(container, folder, service.platform)
             for service in testbed.services.values()
             for container in service.containers.values()
@@ -35,9 +36,9 @@ class Catalogue:
             if release and release.image:
                 platform = testbed.services[release.service or testbed.main_service].platform
                 wanted.append(self.image(Container(image=release.image), folder, platform))
-        if testbed.compose:
-            wanted.append(self.dependencies(testbed.compose, folder))
-        await asyncio.gather(*wanted)
+        models = [self.dependencies(testbed.compose, folder)] if testbed.compose else []
+        found, _ = await asyncio.gather(asyncio.gather(*wanted), asyncio.gather(*models))
+        return found
 
     async def image(self, spec: Container, folder: Path, platform: str | None) -> images.Image:
         name, build = spec.image and expand(spec.image, {}), with_default_build(spec, folder).build
@@ -53,6 +54,11 @@ class Catalogue:
 
     async def dependencies(self, settings: Dependencies, folder: Path) -> ComposeModel:
         return await self._once((settings, folder), lambda: private_model(self._engine, settings, folder))
+
+    async def obstacle(self, image: images.Image, user: str | None = None) -> str:
+        """Why its containers cannot be on the clock, and what to do. Empty if they can."""
+        base = await self.base_image()
+        return await self._once((image["Id"], "user", user), lambda: obstacle_in(self._engine, image, user, base))
 
     async def _once(self, key: object, get: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if key not in self._entries:

@@ -10,7 +10,8 @@ from typing import Self
 from spotdrill.containers.compose import Project, bundled_model
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import own_image
-from spotdrill.containers.leftovers import RUN_LABEL, remove_labelled
+from spotdrill.containers.leftovers import remove_labelled
+from spotdrill.containers.owner import RUN_LABEL
 from spotdrill.containers.tunnel import Tunnel, open_tunnel
 from spotdrill.errors import TestbedError
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_container, remove_labelled
 from spotdrill.runtime.contract import Address, Finished, Launch
@@ -13,24 +14,34 @@ from spotdrill.runtime.docker.commands import Commands
 from spotdrill.runtime.docker.container import TaskContainer
 from spotdrill.runtime.docker.definition import Definitions
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
+from spotdrill.runtime.docker.gating import gated
+from spotdrill.runtime.docker.output import whole_lines
 from spotdrill.runtime.docker.task import DockerTask
 from spotdrill.runtime.tracing import Tracing
 from spotdrill.spec.plan import Plan
-from spotdrill.spec.worker import MAIN_CONTAINER
 
 _SCENARIO_LABEL = "spotdrill.scenario"
 
 
 class DockerHost:
     def __init__(
-        self, engine: Engine, catalogue: Catalogue, ecs: EcsService, plan: Plan, name: str, network: Network, cores: int
+        self,
+        engine: Engine,
+        catalogue: Catalogue,
+        ecs: EcsService,
+        plan: Plan,
+        name: str,
+        network: Network,
+        cores: int,
+        clock: Clock,
     ) -> None:
         self.tracing: Tracing | None = None
-        self.untraced_because = "containers are not traced. Use `--runtime process`"
+        self.untraced_because = ""
         self.dependencies: list[str] = []  # the containers of the team's own Compose file
         self._engine = engine
         self._catalogue = catalogue
         self._ecs = ecs
+        self._clock = clock
         self._testbed = plan.testbed
         self._folder = Path(plan.testbed.folder)
         self._name = name
@@ -69,7 +80,7 @@ class DockerHost:
         await self._engine.call(remove_labelled, self._engine.api, f"{_SCENARIO_LABEL}={self._name}")
 
     async def _launch(self, launch: Launch, name: str) -> DockerTask:
-        service, task = launch.service, DockerTask(self._engine, launch)
+        service, task = launch.service, DockerTask(self._engine, launch, self._clock)
         holder = await self._hold_network(name) if service.sidecars else None
 
         async def start_container(key: str) -> TaskContainer:
@@ -81,10 +92,14 @@ class DockerHost:
                 "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
                 "environment": launch.environment({**spec.env, **spec.secrets}),
             }
-            on_output = _whole_lines(launch.on_output, key) if holder else launch.on_output
+            if self.tracing:
+                settings = gated(self._engine, settings, image)
+            on_output = whole_lines(launch.on_output, key) if holder else launch.on_output
             container = await TaskContainer.start(self._engine, settings, on_output)
             if holder:
                 container.exited.add_done_callback(lambda _: on_output(b""))
+            if self.tracing:
+                await container.put_on_clock(self.tracing, f"{launch.task}/{key}" if holder else launch.task)
             return container
 
         await task.start(start_container)
@@ -112,17 +127,3 @@ class DockerHost:
 def _in_container(words: Sequence[str]) -> list[str]:
     """`${python}` names this machine's interpreter, which no image has."""
     return ["python3" if word == sys.executable else word for word in words]
-
-
-def _whole_lines(on_output: Callable[[bytes], None], container: str) -> Callable[[bytes], None]:
-    """Keeps the containers of a task from cutting into each other's lines. An empty chunk ends the last line."""
-    prefix = b"" if container == MAIN_CONTAINER else f"[{container}] ".encode()
-    unfinished = b""
-
-    def feed(chunk: bytes) -> None:
-        nonlocal unfinished
-        *lines, unfinished = (unfinished + (chunk or b"\n" * bool(unfinished))).split(b"\n")
-        if lines:
-            on_output(b"".join(prefix + line + b"\n" for line in lines))
-
-    return feed

@@ -9,11 +9,15 @@ from pathlib import Path
 from spotdrill.clock import Clock
 from spotdrill.containers.compose import Project
 from spotdrill.containers.engine import Engine
+from spotdrill.containers.images import Image
 from spotdrill.containers.leftovers import remove_labelled
 from spotdrill.runtime.docker import dependencies
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
+from spotdrill.runtime.docker.helper import Helper
 from spotdrill.runtime.docker.host import DockerHost
+from spotdrill.runtime.docker.traced_services import services_on_clock
+from spotdrill.runtime.tracing import TURNED_OFF, is_turned_off
 from spotdrill.spec.plan import Plan
 
 # By default an engine has addresses for only 31 networks, and other runs need some.
@@ -28,6 +32,7 @@ class DockerRuntime:
         self._engine = engine
         self._catalogue = Catalogue(engine)
         self._ecs = engine.start(EcsService.start(engine))
+        self._helper = None if is_turned_off() else engine.start(Helper.start(engine, self._catalogue))
         self._info = engine.start(engine.call(engine.api.info))
         self._numbers = itertools.count(1)
         self._private_networks = asyncio.Semaphore(_MAX_PRIVATE_NETWORKS)
@@ -36,24 +41,34 @@ class DockerRuntime:
     async def host(self, plan: Plan, clock: Clock) -> AsyncIterator[DockerHost]:
         engine, testbed, number = self._engine, plan.testbed, next(self._numbers)
         name = f"spotdrill-{engine.owner.id}-{number}"
-        await self._catalogue.prepare(plan)
+        images = await self._catalogue.prepare(plan)
         ecs, cores = await asyncio.shield(self._ecs), (await asyncio.shield(self._info))["NCPU"]
         async with AsyncExitStack() as stack:
             network = ecs.network
             if testbed.compose or testbed.network == "open":
                 network = await stack.enter_async_context(self._network(ecs, name, testbed.network == "closed"))
-            host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores)
+            host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores, clock)
+            host.untraced_because = await self._obstacle(images)
+            if self._helper and not host.untraced_because:
+                host.tracing = await stack.enter_async_context(self._helper.result().tracing())
             project = Project(engine, str(number))
             if testbed.compose:
                 model = await self._catalogue.dependencies(testbed.compose, Path(testbed.folder))
                 stack.push_async_callback(engine.call, remove_labelled, engine.api, project.label)
-                host.dependencies += await dependencies.start(engine, ecs, project, model, network)
+                async with services_on_clock(engine, self._catalogue, host.tracing, project, model) as model:
+                    host.dependencies += await dependencies.start(engine, ecs, project, model, network)
             stack.push_async_callback(host.close)
             yield host
             # Whatever the worker did while the testbed was broken says nothing about the worker.
             ecs.check()
             if testbed.compose:
                 await dependencies.check(engine, project)
+
+    async def _obstacle(self, images: list[Image]) -> str:
+        if self._helper is None:
+            return TURNED_OFF
+        in_images = await asyncio.gather(*map(self._catalogue.obstacle, images))
+        return (await asyncio.shield(self._helper)).obstacle or next(filter(None, in_images), "")
 
     @asynccontextmanager
     async def _network(self, ecs: EcsService, name: str, closed: bool) -> AsyncIterator[Network]:

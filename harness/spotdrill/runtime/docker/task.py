@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
+from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
@@ -14,23 +15,19 @@ from spotdrill.runtime.docker import processes
 from spotdrill.runtime.docker.container import TaskContainer
 from spotdrill.spec.worker import MAIN_CONTAINER, Condition
 
-# Output takes a few hops through the engine, and nothing says when the last of it has arrived.
-_OUTPUT_SECONDS = 0.02
-
 
 class DockerTask:
-    exited: asyncio.Future[Exit]
-
-    def __init__(self, engine: Engine, launch: Launch) -> None:
+    def __init__(self, engine: Engine, launch: Launch, clock: Clock) -> None:
+        self.exited: asyncio.Future[Exit] = asyncio.get_running_loop().create_future()
+        self._clock = clock
         self._engine = engine
         self._launch = launch
         self._specs = launch.service.containers
         self._containers: dict[str, TaskContainer] = {}
         self._ended_by: str | None = None
         self._is_stopping = False
-        self._first_signals: list[asyncio.Task[None]] = []
-        self._thawed = asyncio.Event()
-        self._thawed.set()
+        self._is_frozen = False
+        self._signals: dict[str, asyncio.Task[None]] = {}
 
     async def start(self, start_container: Callable[[str], Awaitable[TaskContainer]]) -> None:
         async def start_when_ready(name: str) -> None:
@@ -41,7 +38,8 @@ class DockerTask:
 
         starts = {name: self._engine.start(start_when_ready(name)) for name in self._specs}
         await asyncio.gather(*starts.values())
-        self.exited = self._engine.start(self._wait())
+        for name in self._specs:
+            self._engine.start(self._follow(name))
 
     @property
     def stop_signal(self) -> str:
@@ -56,13 +54,8 @@ class DockerTask:
 
     async def stop(self) -> None:
         """Returns once the containers that nothing depends on have their signal."""
-        if self._is_stopping:
-            return
         self._is_stopping = True
-        stops = {name: self._engine.start(self._stop_in_turn(name)) for name in self._running}
-        self._first_signals = [stop for name, stop in stops.items() if not self._dependents(name)]
-        if self._thawed.is_set():
-            await asyncio.gather(*self._first_signals)
+        await self._signal_in_turn()
 
     async def kill(self) -> None:
         running = self._running
@@ -71,13 +64,13 @@ class DockerTask:
         await asyncio.gather(*(it.signal("SIGKILL") for it in running.values()))
 
     async def freeze(self) -> None:
-        self._thawed.clear()
+        self._is_frozen = True
         await asyncio.gather(*(it.pause() for it in self._running.values()))
 
     async def thaw(self) -> None:
-        if not self._thawed.is_set():
-            self._thawed.set()
-            await asyncio.gather(*self._first_signals)  # so that a pending signal comes before any more work
+        if self._is_frozen:
+            self._is_frozen = False
+            await self._signal_in_turn()  # so that a pending signal comes before any more work
             await asyncio.gather(*(it.unpause() for it in self._running.values()))
 
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
@@ -88,7 +81,7 @@ class DockerTask:
         """Output is passed on as it arrives, so none is ever waiting."""
 
     async def flush_output(self) -> None:
-        await asyncio.sleep(_OUTPUT_SECONDS)
+        await asyncio.gather(*(container.flush_output() for container in self._running.values()))
 
     @property
     def _running(self) -> dict[str, TaskContainer]:
@@ -115,22 +108,36 @@ class DockerTask:
                 f"The container {name} did not reach {condition} within {limit:g}s. Raise `start_timeout`"
             ) from None
 
-    async def _stop_in_turn(self, name: str) -> None:
-        if dependents := self._dependents(name):
-            await asyncio.wait([it.exited for it in dependents])
-        await self._thawed.wait()  # Docker would thaw a container to hand it its stop signal
-        container = self._containers[name]
-        await container.signal(container.stop_signal)
+    async def _signal_in_turn(self) -> None:
+        if not self._is_stopping or self._is_frozen:  # Docker would thaw a container to hand it its stop signal
+            return
+        for name, container in self._running.items():
+            if name not in self._signals and not self._dependents(name):
+                self._signals[name] = self._engine.start(container.signal(container.stop_signal))
+        await asyncio.gather(*map(asyncio.shield, self._signals.values()))
 
-    async def _wait(self) -> Exit:
-        ends = {name: it.exited for name, it in self._containers.items()}
-        essential = [name for name in self._specs if self._specs[name].essential]
-        await asyncio.wait([ends[name] for name in essential], return_when=asyncio.FIRST_COMPLETED)
-        if not self._is_stopping and self._ended_by is None:
-            self._ended_by = next(name for name in essential if ends[name].done())
-            await self.stop()
-            await asyncio.wait(ends.values(), timeout=self._launch.service.stop_timeout)
+    async def _follow(self, name: str) -> None:
+        """No time is skipped between a container's last instruction and all that follows from its exit."""
+        try:
+            await self._containers[name].exited
+            if self._specs[name].essential and not self._is_stopping and self._ended_by is None:
+                self._ended_by, self._is_stopping = name, True
+                deadline = self._engine.start(self._kill_after_stop_timeout())
+                self.exited.add_done_callback(lambda _: deadline.cancel())
+            await self._signal_in_turn()
+            if not self._running and not self.exited.done():
+                self.exited.set_result(self._ending())
+        except Exception as error:
+            if not self.exited.done():
+                self.exited.set_exception(error)
+        finally:
+            self._containers[name].release()
+
+    async def _kill_after_stop_timeout(self) -> None:
+        await self._clock.sleep(self._launch.service.stop_timeout)
+        with self._clock.held():
             await self.kill()
-        await asyncio.wait(ends.values())
+
+    def _ending(self) -> Exit:
         name = self._ended_by or MAIN_CONTAINER
-        return replace(ends[name].result(), container=name if len(ends) > 1 else None)
+        return replace(self._containers[name].exited.result(), container=name if len(self._specs) > 1 else None)
