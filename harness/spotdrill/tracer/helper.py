@@ -6,12 +6,14 @@ harness hangs up. With `trace` it is one scenario's tracer.
 
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 
 from spotdrill.tracer import gate, trial
-from spotdrill.tracer.messages import Adopt, Adopted, Mark, SetFrozen
+from spotdrill.tracer.messages import GATE, Adopt, Adopted, Mark, SetFrozen
 from spotdrill.tracer.server import Tracer
+from spotdrill.tracer.stops import Stops
 
 
 class ContainerTracer(Tracer):
@@ -62,13 +64,27 @@ class ContainerTracer(Tracer):
                 terminal.write(order.text.encode())
 
 
+def _gate_obstacle() -> str:
+    """Takes one process through the gate, as far as its exec."""
+    stops = Stops()
+    with subprocess.Popen([*GATE, sys.executable], stdin=subprocess.DEVNULL) as waiting:
+        try:
+            stops.adopt("trial", gate.find(waiting.pid))
+            gate.Gate(stops.processes[waiting.pid]).open(has_init=False)
+        except (OSError, gate.CannotStartError) as error:
+            return f"a trial of it failed ({error})"
+        finally:
+            os.kill(waiting.pid, signal.SIGKILL)
+    return ""
+
+
 def _stand_by() -> None:
     try:
         gate.build()
     except OSError as error:
         sys.exit(str(error))
     try:
-        print(os.getpid(), trial.obstacle(), flush=True)
+        print(os.getpid(), trial.obstacle() or _gate_obstacle(), flush=True)
         sys.stdin.read()
     finally:
         gate.turn_away()

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import tarfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any, Self
@@ -12,13 +12,13 @@ from docker.errors import APIError
 from docker.types import Healthcheck, LogConfig
 
 from spotdrill import tracer
-from spotdrill.containers.engine import Engine
+from spotdrill.containers.engine import Engine, open_engine
 from spotdrill.containers.images import Image
 from spotdrill.containers.line import Line
 from spotdrill.errors import TestbedError
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.gating import gate_mount
-from spotdrill.runtime.tracing import LONGEST_LINE, Tracing
+from spotdrill.runtime.tracing import LONGEST_LINE, TURNED_OFF, Tracing, is_turned_off
 
 _PROGRAM = ("python3", "-E", "-S", "-m", "spotdrill.tracer.helper")
 _FOLDER = "tracer"
@@ -28,17 +28,24 @@ _NEEDS = "Use an engine on plain Linux that allows `--pid host --cap-add SYS_PTR
 class Helper:
     """It ends when the harness does, however that ends, and takes all traced containers with it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.obstacle = ""  # why no container can be on the clock here, and what to do
+    def __init__(self, engine: Engine, catalogue: Catalogue) -> None:
+        self._obstacle = ""
+        self._catalogue = catalogue
         self._engine = engine
         self._container = ""
 
     @classmethod
     async def start(cls, engine: Engine, catalogue: Catalogue) -> Self:
-        helper = cls(engine)
-        if problem := await helper._stand_by(await catalogue.base_image()):
-            helper.obstacle = f"containers cannot be traced here: {problem}"
+        helper = cls(engine, catalogue)
+        if is_turned_off():
+            helper._obstacle = TURNED_OFF
+        elif problem := await helper._stand_by(await catalogue.base_image()):
+            helper._obstacle = f"containers cannot be traced here: {problem}"
         return helper
+
+    async def obstacle(self, images: Iterable[Image]) -> str:
+        """Why tasks of these images cannot be on the clock, and what to do. Empty if they can."""
+        return self._obstacle or next(filter(None, await asyncio.gather(*map(self._catalogue.obstacle, images))), "")
 
     @asynccontextmanager
     async def tracing(self) -> AsyncIterator[Tracing]:
@@ -95,6 +102,12 @@ class Helper:
         except APIError as error:
             raise _RefusedError(error.explanation) from None
         return attached, api.inspect_container(self._container)["State"]["Pid"]
+
+
+async def try_tracing(images: Iterable[Image]) -> str:
+    """The obstacle that a run would meet."""
+    async with open_engine() as engine:
+        return await (await Helper.start(engine, Catalogue(engine))).obstacle(images)
 
 
 class _RefusedError(Exception):

@@ -2,14 +2,15 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC
 from pathlib import Path
 
 from spotdrill.clock import Clock
 from spotdrill.containers.compose import Project
 from spotdrill.containers.engine import Engine
-from spotdrill.containers.images import Image
 from spotdrill.containers.leftovers import remove_labelled
 from spotdrill.runtime.docker import dependencies
 from spotdrill.runtime.docker.catalogue import Catalogue
@@ -17,8 +18,8 @@ from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.helper import Helper
 from spotdrill.runtime.docker.host import DockerHost
 from spotdrill.runtime.docker.traced_services import services_on_clock
-from spotdrill.runtime.tracing import TURNED_OFF, is_turned_off
 from spotdrill.spec.plan import Plan
+from spotdrill.tracer.messages import SetDate
 
 # By default an engine has addresses for only 31 networks, and other runs need some.
 _MAX_PRIVATE_NETWORKS = 6
@@ -32,7 +33,7 @@ class DockerRuntime:
         self._engine = engine
         self._catalogue = Catalogue(engine)
         self._ecs = engine.start(EcsService.start(engine))
-        self._helper = None if is_turned_off() else engine.start(Helper.start(engine, self._catalogue))
+        self._helper = engine.start(Helper.start(engine, self._catalogue))
         self._info = engine.start(engine.call(engine.api.info))
         self._numbers = itertools.count(1)
         self._private_networks = asyncio.Semaphore(_MAX_PRIVATE_NETWORKS)
@@ -43,14 +44,17 @@ class DockerRuntime:
         name = f"spotdrill-{engine.owner.id}-{number}"
         images = await self._catalogue.prepare(plan)
         ecs, cores = await asyncio.shield(self._ecs), (await asyncio.shield(self._info))["NCPU"]
+        helper = await asyncio.shield(self._helper)
         async with AsyncExitStack() as stack:
             network = ecs.network
             if testbed.compose or testbed.network == "open":
                 network = await stack.enter_async_context(self._network(ecs, name, testbed.network == "closed"))
             host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores, clock)
-            host.untraced_because = await self._obstacle(images)
-            if self._helper and not host.untraced_because:
-                host.tracing = await stack.enter_async_context(self._helper.result().tracing())
+            host.untraced_because = await helper.obstacle(images)
+            if not host.untraced_because:
+                host.tracing = await stack.enter_async_context(helper.tracing())
+                if start := plan.scenario.start:  # services begin before the scenario does
+                    host.tracing.send(SetDate(start.replace(tzinfo=start.tzinfo or UTC).timestamp() - time.time()))
             project = Project(engine, str(number))
             if testbed.compose:
                 model = await self._catalogue.dependencies(testbed.compose, Path(testbed.folder))
@@ -63,12 +67,6 @@ class DockerRuntime:
             ecs.check()
             if testbed.compose:
                 await dependencies.check(engine, project)
-
-    async def _obstacle(self, images: list[Image]) -> str:
-        if self._helper is None:
-            return TURNED_OFF
-        in_images = await asyncio.gather(*map(self._catalogue.obstacle, images))
-        return (await asyncio.shield(self._helper)).obstacle or next(filter(None, in_images), "")
 
     @asynccontextmanager
     async def _network(self, ecs: EcsService, name: str, closed: bool) -> AsyncIterator[Network]:
