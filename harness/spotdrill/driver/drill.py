@@ -20,9 +20,9 @@ from spotdrill.driver.done_check import DoneCheck
 from spotdrill.driver.ending import Ending, Reason
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Faults
-from spotdrill.driver.idleness import Idleness
 from spotdrill.driver.options import Options
 from spotdrill.driver.output import Logs
+from spotdrill.driver.pace import Pace
 from spotdrill.driver.points import Points
 from spotdrill.driver.resources import create_resources
 from spotdrill.driver.script import Script
@@ -54,6 +54,7 @@ class Drill:
     """
 
     host: Host
+    pace: Pace
     outside: Environment  # for callers that are not tasks
 
     def __init__(self, plan: Plan, stage: Stage, options: Options, folder: Path, standing: bool = False) -> None:
@@ -81,7 +82,6 @@ class Drill:
         self.faults = Faults(self)
         self.workload = Workload(self)
         self.script = Script(self)
-        self.idleness = Idleness(self)
         self.ending = Ending(self)
         self.cluster = Cluster(self.testbed, self.account, self.clock, self.recorder, self.tasks, self.rng)
         self._stop: tuple[Stop, str] | None = None
@@ -172,13 +172,15 @@ class Drill:
         # The clock starts only once a core is free, so that the wait for other scenarios is no part of this one.
         async with self.stage.turns.take(NEW_SCENARIO):
             self.clock.restart(self._start_time())
+            if self.plan.scenario.start and self.pace.lockstep:
+                self.pace.lockstep.set_date(self.clock.timestamp() - time.time())
             self.monitoring = fleet.attach(self)
             self.automation = await automation.attach(self, cleanup)
             self.cluster.start()
             self.background.spawn(self.script.play())
             self.is_up.set()
             await asyncio.sleep(0)  # its first tasks get in line, and so inherit this turn
-        await self.clock.run(self._is_over, lambda: self.may_jump and self.idleness.all_idle())
+        await self.clock.run(self._is_over, self.pace.may_jump)
         if self._reason:
             self.faults.record_unspent()
             if self.done_check:
@@ -193,6 +195,7 @@ class Drill:
             self.gateway.route(prefix, self.tasks.answer_metadata)
         self.background.spawn(self.gateway.mirror.run())
         self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self.clock))
+        self.pace = Pace(self)
         self.outside = await self.open_endpoint(Caller("outside"))
         await create_resources(self.testbed, self.gateway.upstream, self.outside.expand)
         await self.workload.prepare(self.script.sends)

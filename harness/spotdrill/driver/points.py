@@ -163,7 +163,9 @@ class Points:
             return await self.reach(call, point, intent.ids)
         return True
 
-    async def _catch(self, call: Call, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None) -> Hold | None:
+    async def _catch(
+        self, call: Call, task: LiveTask, point: Point, ids: tuple[str, ...], queue: str | None
+    ) -> Hold | None:
         own_queue = self._drill.testbed.queue_of(task.ecs.spec)
         if point == "polling" and own_queue and queue != own_queue.sqs_name:
             return None

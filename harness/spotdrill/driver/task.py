@@ -123,8 +123,9 @@ class LiveTask:
         if lockstep := self._drill.pace.lockstep:
             with lockstep.watch(after, cpu, only_parents) as outcome:
                 await first_of(outcome, self.ended.wait())
+                if outcome.cancelled() or not outcome.result():
+                    await self.running.flush_output()
                 await self._drill.clock.caught_up()
-                await self.running.flush_output()
         else:
             await first_of(self._seem_to_settle(0 if only_parents else after, cpu), self.ended.wait())
 

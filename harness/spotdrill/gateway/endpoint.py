@@ -25,7 +25,7 @@ class Connection(web.RequestHandler):
         super().__init__(
             server,
             loop=asyncio.get_running_loop(),
-            access_log=None,
+            access_log=None,  # type: ignore[arg-type]
             logger=_QUIET,
             auto_decompress=False,
             keepalive_timeout=_KEEP_ALIVE_SECONDS,
@@ -103,7 +103,9 @@ class Endpoint:
             if call.loses_reply and request.transport:
                 request.transport.abort()
             elif not call.is_abandoned:
-                response.headers["Date"] = formatdate(self._clock.timestamp(), usegmt=True)  # SDKs set their clock by it
+                response.headers["Date"] = formatdate(
+                    self._clock.timestamp(), usegmt=True
+                )  # SDKs set their clock by it
                 await response.prepare(request)
                 await response.write_eof()
                 line.sent += response.body_length

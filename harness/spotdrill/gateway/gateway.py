@@ -26,6 +26,7 @@ from spotdrill.gateway.queue import Context
 from spotdrill.gateway.queue_api import QueueApi
 from spotdrill.gateway.settings import attributes_of
 from spotdrill.gateway.spoiling import Respond, answer_watched
+from spotdrill.gateway.traffic import Traffic
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.gateway.wire import Exchange, is_signed, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
@@ -66,6 +67,7 @@ class Gateway:
         self._context = Context(account, clock, recorder.record, self.mirror, testbed.assume)
         self.queues = self._context.queues
         self.queue_api = QueueApi(self._context, self.mirror.add_queue)
+        self.traffic = Traffic()
         self._hooks = hooks
         self._on_failure = on_failure
         self._writes = WriteWatch(testbed, self._context, hooks)
@@ -87,12 +89,14 @@ class Gateway:
         self._routes[prefix] = route
 
     async def open(self, caller: Caller, port: int = 0, host: str = "127.0.0.1") -> Caller:
-        endpoint = self._endpoints[caller] = Endpoint(caller, self._answer, self._context.clock.nudge)
+        endpoint = self._endpoints[caller] = Endpoint(caller, self._answer, self._context.clock)
         await endpoint.open(host, port)
+        self.traffic.add(endpoint)
         return caller
 
     def shut(self, caller: Caller) -> None:
         if endpoint := self._endpoints.pop(caller, None):
+            self.traffic.remove(endpoint)
             endpoint.close()
 
     async def close(self) -> None:
@@ -131,7 +135,7 @@ class Gateway:
             raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
         for prefix, route in self._routes.items():
             if request.path.startswith(prefix) and not is_signed(request, body):
-                call.expects_another = False
+                call.is_idle = True
                 status, value = route(call.caller, request.method, request.path, body)
                 return web.json_response(value, status=status)
         exchange.service = self._service_of(request, body)
@@ -202,7 +206,7 @@ class Gateway:
             if fault.kind in ("throttle", "500"):
                 raise sqs_errors.throttled() if fault.kind == "throttle" else sqs_errors.internal()
             if fault.kind == "delay":
-                await self._context.clock.sleep(fault.delay)
+                await call.park(self._context.clock.sleep(fault.delay))
             call.loses_reply = fault.kind == "reply-lost"
             call.fails_an_entry |= fault.kind == "partial-batch"
         if kind != "other":

@@ -19,6 +19,8 @@ from spotdrill.history.ids import ids_in_payload
 
 _BATCH_ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
 _KEPT_EMPTY_POLLS = 3  # of a streak; a tight loop would flood the history
+# A loop of short polls that were answered at once would never sleep, and so never let the clock jump.
+_FREE_POLLS, _ROUND_TRIP_SECONDS = 20, 0.02
 _LONGEST_RELEASE = 20  # kombu hands a message back with its poll wait, not with 0
 
 E = TypeVar("E")
@@ -84,7 +86,7 @@ class MessageApi:
         )
         leases = queue.take(poll) or await self._wait(queue, poll, wait)
         if not leases:
-            call.expects_another = wait > 0
+            call.is_idle = True
             if wait:
                 self._hooks.waited_in_vain(caller)
             return {}
@@ -94,17 +96,19 @@ class MessageApi:
         await self._hooks.reach(call, "received", tuple(job for it in leases for job in it.message.jobs), queue.name)
         return {"Messages": messages}
 
-    async def _wait(self, queue: Queue, poll: Poll, seconds: int) -> list[Lease]:
+    async def _wait(self, queue: Queue, poll: Poll, wait: int) -> list[Lease]:
         caller = poll.call.caller
         caller.empty_polls += 1
         if caller.empty_polls <= _KEPT_EMPTY_POLLS:
-            self._context.record(events.Polled(self._context.clock.now(), caller.name, queue.name, seconds))
+            self._context.record(events.Polled(self._context.clock.now(), caller.name, queue.name, wait))
+        is_spinning = caller.empty_polls > _FREE_POLLS and self._context.clock.mode != "virtual"
+        seconds = wait or (_ROUND_TRIP_SECONDS if is_spinning else 0)
         answered: asyncio.Future[list[Lease]] = asyncio.get_running_loop().create_future()
         if seconds:
             poll.answer = lambda leases: None if answered.done() else answered.set_result(leases)
             queue.wait(poll, seconds)
         await self._hooks.reach(poll.call, "polling", (), queue.name)
-        return await answered if seconds else []
+        return await poll.call.park(answered, answered.done) if seconds else []
 
     def _record_reply(self, call: Call, leases: list[Lease], written: bool) -> None:
         record, now = self._context.record, self._context.clock.now

@@ -7,6 +7,7 @@ The writes trail behind in batches, so that no task waits for them.
 
 import asyncio
 import itertools
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,6 +43,16 @@ class Mirror:
         self._changed = asyncio.Event()
         self._lock = asyncio.Lock()
         self._copies = itertools.count()
+        self._expects_until = 0.0
+
+    @property
+    def is_expecting(self) -> bool:
+        """Whether the backend may still deliver a message. It does so in real time, so the clock must not jump."""
+        return self._expects_until > 0
+
+    def expect(self) -> None:
+        self._expects_until = time.monotonic() + _SWEEP_SECONDS
+        self._changed.set()
 
     def add_queue(self, queue: str) -> None:
         self._shelves.setdefault(queue, _Shelf())
@@ -69,7 +80,10 @@ class Mirror:
 
     async def sync(self) -> None:
         async with self._lock:
+            began = time.monotonic()
             await self._sync()
+            if began > self._expects_until:
+                self._expects_until = 0
 
     async def audit(self) -> None:
         """The backend must hold as many messages as the gateway gave it, or the run cannot be trusted."""

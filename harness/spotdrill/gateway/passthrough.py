@@ -43,6 +43,8 @@ class Passthrough:
                 reply = await self._upstream.forward(service, request.method, target, request.headers, body)
             if self._mirror.watches:
                 await self._mirror.sync()
+                if service in _DELIVERS_TO_QUEUES or (service == "s3" and request.method not in ("GET", "HEAD")):
+                    self._mirror.expect()
             return reply
 
         writes = list(self._writes_in(service, request, body))

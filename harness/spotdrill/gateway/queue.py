@@ -128,13 +128,13 @@ class Queue:
                 break
         return leases
 
-    def wait(self, poll: Poll, seconds: int) -> None:
+    def wait(self, poll: Poll, seconds: float) -> None:
         """The poll stays open until its wait ends, even if its client goes."""
         poll.timer = self._clock.call_later(seconds, partial(self._answer, poll, []))
+        poll.timer.is_routine = True
         poll.call.caller.waiting_polls += 1
         poll.call.caller.poll_ends_at = poll.timer.at
         self._polls.append(poll)
-        self._clock.nudge()  # a task that waits on a poll may have become idle
 
     def dispatch(self) -> None:
         while self._polls and self._backlog:

@@ -33,7 +33,7 @@ async def answer_watched(
         response = await respond(call, exchange, body)
     await hooks.answering(call, intent)
     if fault and kind == "late":
-        await clock.sleep(fault.delay)
+        await call.park(clock.sleep(fault.delay))
     call.loses_reply |= kind == "reply-lost"
     return response
 

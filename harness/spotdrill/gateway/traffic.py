@@ -16,7 +16,7 @@ class Traffic:
         self._endpoints[endpoint.caller.port] = endpoint
 
     def remove(self, endpoint: Endpoint) -> None:
-        del self._endpoints[endpoint.caller.port]
+        self._endpoints.pop(endpoint.caller.port, None)  # it may have failed to open
 
     @property
     def has_unanswered_call(self) -> bool:

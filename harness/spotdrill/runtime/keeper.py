@@ -148,19 +148,20 @@ def _exit_code(status: int) -> int:
 
 
 def _kill_survivors(group: int) -> None:
-    """With no namespace to do it: the group, then each detached process as it falls to this subreaper."""
-    try:  # noqa: SIM105
-        os.killpg(group, signal.SIGKILL)
-    except OSError:
-        pass
+    """With no namespace to do it: each process as it falls to this subreaper, or else the group."""
     try:
         while True:
             with open(f"/proc/self/task/{os.getpid()}/children") as file:
                 for child in file.read().split():
                     os.kill(int(child), signal.SIGKILL)
             os.waitpid(-1, 0)
-    except OSError:
-        pass  # no child is left, or there is no /proc
+    except ChildProcessError:
+        pass
+    except OSError:  # there is no /proc. A group's id is not reused while it has a member
+        try:  # noqa: SIM105
+            os.killpg(group, signal.SIGKILL)
+        except OSError:
+            pass
 
 
 def _become(
@@ -181,10 +182,12 @@ def _become(
         os.dup2(stderr, 2)
         os.chdir(request["cwd"])
         with gate:
-            if request["traced"]:
+            if request["gate"] == "traced":
                 from spotdrill.tracer.trial import wait_to_be_adopted
 
                 wait_to_be_adopted(gate)
+            elif request["gate"] and not (gate.send(b".") and gate.recv(1)):
+                os._exit(127)
         if request["init"]:
             _fork_under_init(report_failure)
         os.execvpe(request["command"][0], request["command"], request["env"])

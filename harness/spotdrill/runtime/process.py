@@ -83,9 +83,16 @@ class ProcessHost:
             tty.setraw(theirs)
             termios.tcsetwinsize(theirs, _WINDOW)
             cwd = self._folder(service.cwd)
-            adopt = partial(self.tracing.adopt, launch.task) if self.tracing else None
-            line = self._spawner.start(command, environment, cwd, (theirs, theirs), True, service.init, bool(adopt))
-            tree = await self._spawner.attach(line, command[0], adopt)
+            line = self._spawner.start(
+                command,
+                environment,
+                cwd,
+                (theirs, theirs),
+                True,
+                service.init,
+                "traced" if self.tracing else "untraced",
+            )
+            tree = await self._spawner.attach(line, command[0], partial(self._adopt, launch.task))
         except BaseException:
             os.close(terminal)
             os.close(theirs)
@@ -114,6 +121,10 @@ class ProcessHost:
         await asyncio.gather(*(running.exited for running in self._running), return_exceptions=True)
         if self.tracing:
             self.tracing.close()
+
+    async def _adopt(self, task: str, pid: int) -> None:
+        if self.tracing:
+            await self.tracing.adopt(task, pid)
 
     def _forget(self, task: str, running: "RunningProcess") -> None:
         self._running.discard(running)
@@ -169,16 +180,16 @@ class RunningProcess:
     async def stop(self) -> None:
         # The kernel drops a signal that a real PID 1 has no handler for.
         if self._isolated or self._init or procfs.handles(self._tree.pid, signal.SIGTERM) is not False:
-            self._signal(self._tree.pid, signal.SIGTERM)
+            self._tree.signal(signal.SIGTERM)
 
     async def kill(self) -> None:
         self._tree.kill()
 
     async def freeze(self) -> None:
-        self._signal_all(signal.SIGSTOP)
+        self._tree.signal_all(signal.SIGSTOP, self._pids)
 
     async def thaw(self) -> None:
-        self._signal_all(signal.SIGCONT)
+        self._tree.signal_all(signal.SIGCONT, self._pids)
 
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         if not self.exited.done():
@@ -193,14 +204,8 @@ class RunningProcess:
     async def flush_output(self) -> None:
         self.read_output()
 
-    def _signal_all(self, number: int) -> None:
-        for pid in [pid for pid, _ in procfs.pids(self._tree.pid)] or [-self._tree.pid]:
-            self._signal(pid, number)
-
-    def _signal(self, pid: int, number: int) -> None:
-        if not self.exited.done():
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
+    def _pids(self) -> list[int]:
+        return [pid for pid, _ in procfs.pids(self._tree.pid)]
 
     async def _wait(self) -> Exit:
         try:

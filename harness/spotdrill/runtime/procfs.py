@@ -11,7 +11,8 @@ from pathlib import PurePath
 from spotdrill.history.events import NODE_LAUNCHERS, Process
 
 _MAX_PROCESSES = 200
-_SAMPLE_SECONDS = 0.01
+_SAMPLE_SECONDS = 0.01  # one process may answer another after a pause
+_LONE_SAMPLE_SECONDS = 0.001
 _QUIET_SAMPLES = 3
 _BLIND_WAIT_SECONDS = 0.2
 
@@ -54,12 +55,12 @@ def handles(pid: int, signal_number: int) -> bool | None:
     return False if threads and is_certain else None
 
 
-def is_busy(root: int) -> bool:
+def _is_busy(root: int) -> bool:
     """Whether any thread wants the CPU, whether or not a loaded machine is giving it any."""
     return any(_stat(thread)[:1] in (["R"], ["D"]) for pid, _ in pids(root) for thread in _threads(pid))
 
 
-def cpu_seconds(root: int) -> float:
+def _cpu_seconds(root: int) -> float:
     """User and system time, with that of children that have ended."""
     ticks = (int(count) for pid, _ in pids(root) for count in _stat(f"/proc/{pid}")[11:15])
     return sum(ticks) / os.sysconf("SC_CLK_TCK")
@@ -70,11 +71,12 @@ async def settle(root: int, limit: float, cpu_limit: float | None = None) -> Non
         await asyncio.sleep(min(limit, _BLIND_WAIT_SECONDS))
         return
     deadline, quiet = time.monotonic() + limit, 0
-    cpu_deadline = cpu_limit and cpu_seconds(root) + cpu_limit
+    cpu_deadline = cpu_limit and _cpu_seconds(root) + cpu_limit
+    pause = _SAMPLE_SECONDS if len(list(pids(root))) > 1 else _LONE_SAMPLE_SECONDS
     while quiet < _QUIET_SAMPLES and time.monotonic() < deadline:
-        await asyncio.sleep(_SAMPLE_SECONDS)
-        quiet = 0 if is_busy(root) else quiet + 1
-        if cpu_deadline and cpu_seconds(root) > cpu_deadline:
+        await asyncio.sleep(pause)
+        quiet = 0 if _is_busy(root) else quiet + 1
+        if cpu_deadline and _cpu_seconds(root) > cpu_deadline:
             return
 
 

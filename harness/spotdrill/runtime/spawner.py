@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from spotdrill.errors import TestbedError
 
@@ -21,6 +24,7 @@ class Tree:
     pid: int
     _line: socket.socket
     _unread: bytes = b""
+    _handle: int | None = None  # a pidfd, where the system has them: unlike an id, it cannot come to mean a stranger
 
     async def wait(self) -> int:
         """The exit status, once every process is gone. Cancelling this kills them."""
@@ -32,6 +36,33 @@ class Tree:
             return int(json.loads(self._unread)["code"])
         finally:
             self._line.close()
+            if self._handle is not None:
+                os.close(self._handle)
+
+    def signal(self, number: int) -> None:
+        """To the first process alone."""
+        with suppress(ProcessLookupError):
+            if self._line.fileno() != -1:
+                os.kill(self.pid, number) if self._handle is None else signal.pidfd_send_signal(self._handle, number)
+
+    def signal_all(self, number: int, members: Callable[[], list[int]]) -> None:
+        """An id may be reused at any moment, so each process is pinned with a pidfd and then found again."""
+        if self._line.fileno() == -1:
+            return
+        with suppress(ProcessLookupError), ExitStack() as closing:
+            if self._handle is None:
+                os.killpg(self.pid, number)
+                return
+            handles = {}
+            for pid in members():
+                with suppress(ProcessLookupError):
+                    handles[pid] = os.pidfd_open(pid)
+                    closing.callback(os.close, handles[pid])
+            confirmed = [handles[pid] for pid in members() if pid in handles]
+            signal.pidfd_send_signal(self._handle, 0)  # or the tree may have been a stranger's
+            for handle in confirmed or [self._handle]:
+                with suppress(ProcessLookupError):
+                    signal.pidfd_send_signal(handle, number)
 
     def kill(self) -> None:
         if self._line.fileno() != -1:
@@ -86,26 +117,31 @@ class Spawner:
         outputs: tuple[int, int],
         isolate: bool = False,
         init: bool = False,
-        traced: bool = False,
+        gate: Literal["traced", "untraced"] | None = None,
     ) -> socket.socket:
         """Ask for a tree without waiting for it. `attach` takes the result."""
         request = {"command": list(command), "env": dict(env), "cwd": str(cwd)}
-        ways = {"isolate": isolate, "init": init, "traced": traced}
+        ways = {"isolate": isolate, "init": init, "gate": gate}
         return self._ask(outputs, json.dumps(request | ways).encode() + b"\n")
 
     @staticmethod
     async def attach(line: socket.socket, program: str, adopt: Callable[[int], Awaitable[None]] | None = None) -> Tree:
-        """A traced tree waits to run its command until `adopt` has returned."""
+        """A tree with a `gate` needs `adopt`, and waits to run its command until that has returned."""
+        handle = None
         try:
             pid, rest = await _next_news(line, program)
             if adopt:
+                with suppress(AttributeError, OSError):
+                    handle = os.pidfd_open(pid)
                 await adopt(pid)
                 line.send(b".")
                 pid, rest = await _next_news(line, program)
         except BaseException:
             line.close()
+            if handle is not None:
+                os.close(handle)
             raise
-        return Tree(pid, line, rest)
+        return Tree(pid, line, rest, handle)
 
     def _ask(self, outputs: Sequence[int], request: bytes) -> socket.socket:
         ours, theirs = socket.socketpair()
