@@ -4,11 +4,12 @@ import asyncio
 import socket
 import subprocess
 import sys
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from spotdrill.errors import TestbedError
+from spotdrill.scratch import scratch_folder
 
 _START_SECONDS = 120
 
@@ -17,8 +18,9 @@ class EmbeddedBackend:
     name = "embedded"
 
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="spotdrill-backend-", ignore_cleanup_errors=True)
-        self._log = Path(self._folder.name, "log")
+        self._cleanup = ExitStack()
+        self._folder = self._cleanup.enter_context(scratch_folder())
+        self._log = self._folder / "log"
         self._ready: asyncio.Future[str] | None = None
         # The socket is bound here and handed over, so that two runs cannot pick one port.
         with socket.create_server(("127.0.0.1", 0), backlog=512) as listener, self._log.open("wb") as log:
@@ -27,7 +29,7 @@ class EmbeddedBackend:
                 [sys.executable, "-P", Path(__file__).with_name("ministack_server.py"), str(listener.fileno())],
                 pass_fds=[listener.fileno()],
                 env=self._environment(),
-                cwd=self._folder.name,
+                cwd=self._folder,
                 stdin=subprocess.PIPE,  # it exits when this closes, even if the harness is killed
                 stdout=log,
                 stderr=log,
@@ -42,7 +44,7 @@ class EmbeddedBackend:
             self._ready.cancel()
         self.process.kill()
         self.process.communicate()
-        self._folder.cleanup()
+        self._cleanup.close()
 
     async def url(self) -> str:
         if self._ready is None:
@@ -76,11 +78,11 @@ class EmbeddedBackend:
             "GATEWAY_PORT": str(self._port),
             "SFTP_ENABLED": "0",
             "IOT_MTLS_ENABLED": "0",
-            "DOCKER_HOST": f"unix://{self._folder.name}/no-docker",
+            "DOCKER_HOST": f"unix://{self._folder}/no-docker",
             "LOG_LEVEL": "ERROR",
-            "HOME": self._folder.name,
-            "TMPDIR": self._folder.name,
-            "S3_DATA_DIR": self._folder.name,
+            "HOME": str(self._folder),
+            "TMPDIR": str(self._folder),
+            "S3_DATA_DIR": str(self._folder),
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
             "AWS_EC2_METADATA_DISABLED": "true",

@@ -9,6 +9,7 @@ import click
 
 from spotdrill.cli import flags
 from spotdrill.errors import SpecError, TestbedError
+from spotdrill.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from spotdrill.checks.result import ScenarioResult
@@ -131,7 +132,6 @@ def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]
 
 
 def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend: str | None) -> list[str]:
-    import tempfile
 
     from spotdrill.checks.hints import done_lines
     from spotdrill.checks.judge import read_record
@@ -139,9 +139,9 @@ def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend:
     from spotdrill.driver.suite import run_engine, run_plans
     from spotdrill.history.store import read_history
 
-    with tempfile.TemporaryDirectory(prefix="spotdrill-") as folder:
+    with scratch_folder() as folder:
         try:
-            (result,) = run_engine(run_plans([plan], Options(Path(folder), 0, runtime, backend)))
+            (result,) = run_engine(run_plans([plan], Options(folder, 0, runtime, backend)))
         except TestbedError as error:
             _say(f"  {error}")
             return []

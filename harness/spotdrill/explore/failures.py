@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from spotdrill.history import events
 from spotdrill.history.store import read_history
 from spotdrill.report.coverage import Shrunk
 from spotdrill.report.folder import save
+from spotdrill.scratch import scratch_folder
 from spotdrill.spec.document import Document
 from spotdrill.spec.expect import Kind
 from spotdrill.spec.plan import load_testbed
@@ -29,7 +29,7 @@ async def shrink_failure(
     trial = replace(trial, name=name)
     own = load_testbed(testbed)
     tasks = own.services[own.main_service].desired_count
-    with tempfile.TemporaryDirectory(prefix="spotdrill-") as scratch:
+    with scratch_folder() as scratch:
         folders = (Path(scratch, str(number)) for number in itertools.count())
         proofs = [(trial, Path(found.folder))]
 
