@@ -8,6 +8,8 @@ import tempfile
 import pytest
 
 from spotdrill.scratch import remove_dead_scratch, scratch_folder
+from tests.run.workers import write_testbed
+from tests.support import read_events, wait_until
 
 DIES = """
 import os, sys
@@ -39,3 +41,14 @@ def test_only_a_dead_runs_folder_is_removed(temporary):
         assert set(temporary.iterdir()) == {users, alive.parent, copy}
     assert set(temporary.iterdir()) == {users, copy}
     assert ((users / "lock").read_text(), users.stat().st_mode & 0o777) == ("mine", 0o755)
+
+
+def test_next_run_clears_all_that_a_killed_run_left(spotdrill, temporary):
+    write_testbed(spotdrill)
+    killed = spotdrill.start("run", "kill-received", "--real-time")
+    wait_until(lambda: read_events(spotdrill.out / "kill-received/history.jsonl", "task-ended"))
+    killed.kill()
+    spotdrill.finish(killed)
+    assert list(temporary.iterdir())
+    assert spotdrill("run", "clean").status == 0
+    assert list(temporary.iterdir()) == []
