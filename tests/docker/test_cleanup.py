@@ -80,9 +80,12 @@ def test_next_run_removes_only_what_a_killed_run_left(spotdrill, long_run, clien
     bystanders = [client.volumes.create(labels=labels) for labels in ({}, elsewhere)]
     try:
         killed = long_run("killed", *EMBEDDED)
-        assert len(owned_by(client, tmp_path)) == 2 * len(alive) == 8  # each: two containers, a network and a volume
+        assert len(owned_by(client, tmp_path)) == 2 * len(alive) == 12  # each: 3 containers, a network and 2 volumes
         killed.kill()
         killed.wait()
+        # Its task and its tracer end with it, and only the idle `ecs` service waits for the next run.
+        theirs = set(owned_by(client, tmp_path)) - set(alive)
+        wait_until(lambda: len(theirs & {listed["Names"][0][1:] for listed in client.api.containers()}) == 1)
         assert spotdrill("run", "clean", *MINIMAL, *EMBEDDED).status == 0
         assert owned_by(client, tmp_path) == alive
     finally:

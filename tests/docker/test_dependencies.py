@@ -101,3 +101,15 @@ def test_bad_compose_file_gives_exit_3(spotdrill, base_image, content, message):
     outcome = spotdrill("run", "clean", "--backend", "embedded")
     assert outcome.status == 3
     assert message in outcome.output
+
+
+@in_loop
+async def test_service_keeps_its_images_words_and_a_missing_program_is_named(spotdrill, tmp_path, base_image):
+    spotdrill.write("Dockerfile", f'FROM {base_image}\nENTRYPOINT ["sh", "-c", "word=x; test $word = $0"]\nCMD ["x"]')
+    waits = {"first": {"condition": "service_completed_successfully"}}
+    services = {"first": {"build": "."}, "second": {"build": ".", "entrypoint": "no-such-program", "depends_on": waits}}
+    spotdrill.write("compose.yaml", {"services": services})
+    plan = plan_of(tmp_path, {"image": base_image}, compose="compose.yaml")
+    with pytest.raises(TestbedError, match="second could not start: `no-such-program`: no such program"):
+        async with open_runtime("docker") as runtime, runtime.host(plan, Clock()):
+            pass

@@ -19,6 +19,7 @@ from spotdrill.errors import TestbedError
 if TYPE_CHECKING:
     from docker import DockerClient
 
+    from spotdrill.containers.images import Image
     from spotdrill.spec.importers.dockerfile import Stage
     from spotdrill.spec.testbed import Testbed
 
@@ -43,7 +44,7 @@ def command(file: Path | None) -> None:
     document = read_testbed(file) if file else None
     testbed = load_testbed(document) if document else None
 
-    client, docker_rows = _docker()
+    client, docker_rows = _docker(testbed)
     _say("This machine", bold=True)
     for part, works, detail in (_namespaces(), *docker_rows, _node()):
         _say(detail, f"  {'yes' if works else 'no ':<3}  {part:<16}  ")
@@ -92,7 +93,7 @@ def _namespaces() -> _Row:
     return "process runtime", True, f"Python {platform.python_version()}. {detail}"
 
 
-def _docker() -> tuple["DockerClient | None", list[_Row]]:
+def _docker(testbed: "Testbed | None") -> tuple["DockerClient | None", list[_Row]]:
     from spotdrill.containers.engine import connect
     from spotdrill.containers.images import DEFAULT_IMAGES
 
@@ -107,10 +108,30 @@ def _docker() -> tuple["DockerClient | None", list[_Row]]:
     ]
     for setting, default in DEFAULT_IMAGES.items():
         name = os.environ.get(setting) or default
-        is_here = _inspect(client, name) is not None
+        is_here = _find(client, name) is not None
         detail = name if is_here else f"{name} will be pulled when it is first needed. {setting} names another."
         rows.append((setting.removeprefix("SPOTDRILL_").replace("_", " ").lower(), is_here, detail))
-    return client, rows
+    return client, [*rows, _container_clock(client, testbed)]
+
+
+def _container_clock(client: "DockerClient", testbed: "Testbed | None") -> _Row:
+    """It pulls and builds nothing, so it judges only the images that are here."""
+    import asyncio
+
+    from spotdrill.containers.images import DEFAULT_IMAGES
+    from spotdrill.runtime.docker.helper import try_tracing
+
+    if not _find(client, os.environ.get("SPOTDRILL_BASE_IMAGE") or DEFAULT_IMAGES["SPOTDRILL_BASE_IMAGE"]):
+        return "container clock", False, "It cannot be tried until the base image is here. A run pulls it."
+    services = testbed.services.values() if testbed else ()
+    names = [container.image for service in services for container in service.containers.values() if container.image]
+    try:
+        obstacle = asyncio.run(try_tracing([image for name in names if (image := _find(client, name))]))
+    except TestbedError as error:
+        obstacle = str(error).rstrip(".")
+    if obstacle:
+        return "container clock", False, f"Time is not skipped while a task runs: {obstacle}."
+    return "container clock", True, "Tasks and Compose services are on the scenario's clock."
 
 
 def _node() -> _Row:
@@ -125,16 +146,21 @@ def _version(*words: str) -> str | None:
     return None if finished.returncode else finished.stdout.strip()
 
 
-def _inspect(client: "DockerClient | None", image: str) -> "Stage | None":
+def _find(client: "DockerClient | None", image: str) -> "Image | None":
     from docker.errors import DockerException
 
-    from spotdrill.spec.importers.dockerfile import Stage
     from spotdrill.spec.variables import expand
 
     try:
-        config = client.images.get(expand(image, {})).attrs["Config"] if client else None
+        return client.images.get(expand(image, {})).attrs if client else None
     except DockerException:
         return None
+
+
+def _inspect(client: "DockerClient | None", image: str) -> "Stage | None":
+    from spotdrill.spec.importers.dockerfile import Stage
+
+    config = (_find(client, image) or {}).get("Config")
     return config and Stage(entry_point=tuple(config.get("Entrypoint") or ()), command=tuple(config.get("Cmd") or ()))
 
 
