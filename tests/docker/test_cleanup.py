@@ -131,11 +131,13 @@ def test_backend_that_dies_gives_exit_3(spotdrill, client, tmp_path):
 
 
 @pytest.mark.docker
-def test_engine_whose_loopback_is_not_ours_works(tmp_path):
-    """As in a CI job that has the Docker socket mounted: no published port can be reached."""
-    apart = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+def test_engine_whose_loopback_and_processes_are_not_ours_works(tmp_path):
+    """As with a virtual machine, or a CI job that has the Docker socket: no published port or task can be seen."""
+    apart = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     require(sys.platform == "linux" and subprocess.run([*apart, "true"]).returncode == 0, "needs root on Linux")
     assert subprocess.run([*apart, *SPOTDRILL, "run", "kill-working", *MINIMAL], cwd=tmp_path).returncode == 0
+    events = read_events(tmp_path / "spotdrill-out" / "kill-working" / "history.jsonl")
+    assert sum(event["seconds"] for event in events if event["event"] == "jumped") > 60
 
 
 @pytest.mark.docker

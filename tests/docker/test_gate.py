@@ -9,7 +9,7 @@ from spotdrill.errors import TestbedError
 from spotdrill.runtime.docker.gating import full_command, obstacle_in
 from spotdrill.runtime.docker.output import Output
 from spotdrill.tracer.messages import Look
-from tests.docker.hosting import Task, in_loop, open_runtime, plan_of, python
+from tests.docker.hosting import Task, in_loop, open_runtime, owned_by, plan_of, python
 
 DAY = 86_400
 OWN_STATE = (
@@ -109,6 +109,38 @@ async def test_output_is_flushed_whole_and_a_frozen_task_sleeps_through_its_time
         await look(host.tracing)
         await task.running.flush_output()
         assert task.output == f"{printed} woke\n"
+
+
+@pytest.mark.docker
+@in_loop
+async def test_pid_1_dies_of_a_fault_and_a_flood_of_output_can_be_frozen(tmp_path):
+    async with open_runtime("docker") as runtime:
+        segfault = python("import ctypes; ctypes.string_at(1)")
+        assert await ending_of(runtime, tmp_path, {"command": segfault}) == (True, 139, "")
+        plan = plan_of(tmp_path, {"command": python("while True: say('y' * 99_999)")})
+        async with runtime.host(plan, Clock()) as host:
+            task = await Task().start(host, plan)
+            await task.says("y")
+            await task.running.freeze()
+            assert await skip(host.tracing, 600) > 500
+            await task.running.flush_output()
+            assert set(task.output) <= set("y\n")
+
+
+@pytest.mark.docker
+@in_loop
+async def test_tracer_that_dies_takes_its_tasks_and_breaks_the_scenario(tmp_path, client):
+    async def lose_the_tracer():
+        plan = plan_of(tmp_path, {"command": "sleep 999"})
+        async with open_runtime("docker") as runtime, runtime.host(plan, Clock()) as host:
+            task = await Task().start(host, plan)
+            (tracer,) = (name for name in owned_by(client, tmp_path) if name.endswith("-tracer"))
+            client.containers.get(tracer).kill()
+            assert (await task.running.exited).code == 137
+            await host.tracing.ended
+
+    with pytest.raises(TestbedError, match="The tracer ended"):
+        await lose_the_tracer()
 
 
 @in_loop

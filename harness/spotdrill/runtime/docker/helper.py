@@ -28,6 +28,8 @@ _NEEDS = "Use an engine on plain Linux that allows `--pid host --cap-add SYS_PTR
 class Helper:
     """It ends when the harness does, however that ends, and takes all traced containers with it."""
 
+    _ended: asyncio.Task[None]
+
     def __init__(self, engine: Engine, catalogue: Catalogue) -> None:
         self._obstacle = ""
         self._catalogue = catalogue
@@ -53,6 +55,7 @@ class Helper:
         api = self._engine.api
         execution = await self._engine.call(api.exec_create, self._container, [*_PROGRAM, "trace"], stdin=True)
         line = Line(await self._engine.call(lambda: api.exec_start(execution["Id"], socket=True)), LONGEST_LINE)
+        self._ended.add_done_callback(lambda _: line.close())  # the engine may leave it open, with nobody there
         with closing(Tracing(line.reader, line.writer)) as tracing:
             yield tracing
             if tracing.ended.done():
@@ -64,8 +67,9 @@ class Helper:
         except _RefusedError as refusal:
             return f"the engine refused the tracer's container ({refusal}). {_NEEDS}"
         line = Line(attached, LONGEST_LINE)
-        self._engine.start(_keep_open(line))
-        own_pid, _, obstacle = (await line.reader.readline()).decode().strip().partition(" ")
+        greeting = self._engine.start(line.reader.readline())
+        self._ended = self._engine.start(_keep_open(line, greeting))
+        own_pid, _, obstacle = (await greeting).decode().strip().partition(" ")
         if not own_pid:
             return f"the tracer did not start ({line.last_words}). Check that SPOTDRILL_BASE_IMAGE has Python 3.11+"
         if own_pid != str(pid):
@@ -114,10 +118,11 @@ class _RefusedError(Exception):
     pass
 
 
-async def _keep_open(line: Line) -> None:
-    """Until the run ends."""
+async def _keep_open(line: Line, greeting: asyncio.Task[bytes]) -> None:
+    """Until the run ends, or the container does."""
     with closing(line):
-        await asyncio.Future()
+        await greeting
+        await line.reader.read()
 
 
 def _source() -> bytes:
