@@ -124,6 +124,14 @@ assert nap.is_alive() and time.monotonic() - began < 100
 nap.join()
 assert time.process_time() < 100
 """,
+    "loops-that-spin-on-a-writable-socket": """
+child, (near, far), loop = os.fork(), socket.socketpair(), select.epoll()
+loop.register(near, select.EPOLLOUT)
+for second in range(10, 301, 10):
+    while (left := began + second - time.monotonic()) > 0: loop.poll(left)
+    at(second)
+assert not child or os.waitpid(child, 0)[1] == 0
+""",
     "every-way-to-read-it": """
 time.sleep(300)
 now, call = spec(0), {"aarch64": 113, "x86_64": 228}[os.uname().machine]

@@ -1,11 +1,12 @@
 """Whether time may pass faster than it really does. A wrong yes here is a wrong verdict."""
 
+import functools
+import logging
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
 from spotdrill.driver.lockstep import Lockstep, Passage
 from spotdrill.driver.task import LiveTask
-from spotdrill.history import events
 from spotdrill.runtime.tracing import SWITCH
 from spotdrill.tracer.messages import Report
 
@@ -94,10 +95,15 @@ class Pace:
         return next((task.ecs.service for task in self._drill.tasks.all if task.name == name), part or "a task")
 
     def _note_off_clock(self, reason: str) -> None:
-        drill = self._drill
-        if not self._is_off_clock and drill.clock.mode != "real":
-            drill.record(events.OffClock(drill.clock.now(), f"Time is not skipped while a task runs: {reason}."))
+        if not self._is_off_clock and self._drill.clock.mode != "real":
+            _say_once(f"Time is not skipped while a task runs: {reason}.")
         self._is_off_clock = True
+
+
+@functools.cache
+def _say_once(line: str) -> None:
+    """At once, for whoever is waiting. With no logging set up, it goes to the standard error."""
+    logging.getLogger("spotdrill").warning(line)
 
 
 async def _flush(tasks: set[LiveTask]) -> None:

@@ -14,6 +14,7 @@ _SOCKET_TIMEOUTS = {
     **dict.fromkeys(("read", "readv", "recvfrom", "recvmsg", "accept", "accept4"), socket.SO_RCVTIMEO),
     **dict.fromkeys(("write", "writev", "sendto", "sendmsg"), socket.SO_SNDTIMEO),
 }
+_TURNS_IN_VAIN = 3
 
 
 class Quiet:
@@ -24,6 +25,8 @@ class Quiet:
         self._stops = stops
         self._news = 0
         self._last_busy: Thread | None = None
+        self._surroundings: object = None
+        self._turns_in_vain = 0
 
     def look(self) -> bool:
         """True if there was a moment at which all slept. It brings the picture up to date."""
@@ -54,8 +57,22 @@ class Quiet:
             return False
         if [thread.runs() for thread in threads] != before or stops.handle_waiting():
             return False
+        if stops.held:
+            still = [runs for thread, runs in zip(threads, before, strict=True) if thread.tid not in stops.held]
+            if not self._has_spun_in_vain((still, links, stops.offsets.wall)):
+                return False
         self._draw(links)
         return True
+
+    def distrust_spinners(self) -> None:
+        """Something may have happened that they have yet to see, such as a signal."""
+        self._turns_in_vain = 0
+
+    def _has_spun_in_vain(self, surroundings: object) -> bool:
+        """A spinning thread counts as asleep once it has gone round with nothing changing. It does between looks."""
+        self._turns_in_vain = self._turns_in_vain + 1 if surroundings == self._surroundings else 0
+        self._surroundings = surroundings
+        return self._turns_in_vain >= _TURNS_IN_VAIN
 
     def _has_gone_to_sleep(self, thread: Thread, runs: bytes) -> bool:
         if not (call := thread.blocked_in()):

@@ -44,6 +44,7 @@ class Tracer:
         self._look: Look | None = None
         self._look_ends = 0
         self._stirred_at = 0
+        self._held_since: int | None = None
         self._is_strict = False
         self._is_patient = False
         self._cpu_when_due: int | None = None
@@ -54,17 +55,36 @@ class Tracer:
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
         kernel.prctl(_SET_TIMER_SLACK, 1000)
         while True:
-            if self._stops.handle_waiting():
-                self._stirred_at = time.monotonic_ns()
-                pause = min(self._fire_due(), _SOONEST_LOOK)  # the thread that was let go is still on the CPU
-            else:
-                pause = self._fire_due()
-                pause = min(pause, self._pursue(self._look)) if self._look and pause else pause
+            pause = self._step()
             ready = select.select([self._orders, self._children], [], [], pause / SECOND)[0]
             if self._children in ready:
                 os.read(self._children, 128)
             if self._orders in ready and not self._take_orders():
                 return
+
+    def _step(self) -> int:
+        """Returns the time until it has more to do."""
+        stops = self._stops
+        if has_stirred := stops.handle_waiting():
+            self._stirred_at = time.monotonic_ns()
+        pause = self._fire_due()
+        if stops.held and self._look and self._waits_for_spinners():
+            return min(pause, _SOONEST_LOOK)
+        if has_stirred and not stops.held:
+            pause = min(pause, _SOONEST_LOOK)  # the thread that was let go is still on the CPU
+        elif self._look and pause:
+            pause = min(pause, self._pursue(self._look))
+        stops.let_go()
+        self._held_since = None
+        return pause
+
+    def _waits_for_spinners(self) -> bool:
+        """All must be held at once for a look to find them still."""
+        self._held_since = self._held_since or time.monotonic_ns()
+        is_one_loose = any(
+            thread.is_spinning and tid not in self._stops.held for tid, thread in self._stops.threads.items()
+        )
+        return is_one_loose and time.monotonic_ns() - self._held_since < _LATEST_LOOK
 
     def _take_orders(self) -> bool:
         more = os.read(self._orders, 65536)
@@ -84,6 +104,7 @@ class Tracer:
                 case Look():
                     self._look, self._look_ends = order, self._offsets.now() + round(order.seconds * SECOND)
                     self._stirred_at = time.monotonic_ns()
+                    self._quiet.distrust_spinners()
                 case Mark() | SetFrozen():
                     self._tend_container(order)
         return bool(more)
@@ -127,6 +148,7 @@ class Tracer:
         with suppress(OSError):  # its process is ending
             self._timers.pop(key).fire()
         self._stirred_at = time.monotonic_ns()
+        self._quiet.distrust_spinners()
 
     def _pursue(self, look: Look) -> int:
         """Returns the time until it has more to do."""

@@ -35,6 +35,7 @@ class Stops:
         self.writers: set[str] = set()
         self.obstacles: dict[tuple[str, str], None] = {}
         self.timed_out: set[int] = set()  # threads interrupted for a socket's timeout
+        self.held: set[int] = set()  # spinning threads, stopped for as long as a look takes
         self._ended_cpu = 0
         self._vdso = Vdso()
         self._waits = Waits(self.offsets, self.timers)
@@ -61,6 +62,11 @@ class Stops:
     def cpu(self) -> int:
         return self._ended_cpu + sum(thread.cpu() for thread in self.threads.values())
 
+    def let_go(self) -> None:
+        while self.held:
+            with suppress(ProcessLookupError):
+                kernel.ptrace(kernel.UNTIL_CALL_ENDS, self.held.pop())
+
     def handle_waiting(self) -> bool:
         """Returns whether any thread had stopped or ended."""
         for count in range(_MOST_STOPS):
@@ -84,6 +90,9 @@ class Stops:
             thread = thread or self._add(tid, "")  # it may stop before its parent tells of it
             if event == _FILTER:
                 self._begin_call(thread)
+                if thread.is_spinning and tid in self.timers:
+                    self.held.add(tid)
+                    return
                 request = kernel.UNTIL_CALL_ENDS if thread.detour else request
             elif number == _CALL_ENDED:
                 self._end_call(thread)
@@ -160,7 +169,8 @@ class Stops:
         if int(status["TracerPid"]) != os.getpid():
             raise ProcessLookupError
         if not (process := self.processes.get(pid := int(status["Tgid"]))):
-            process = self.processes[pid] = Process(pid, tree, self._vdso.stub_at)
+            parent = self.processes.get(int(status["PPid"]))
+            process = self.processes[pid] = Process(pid, tree or (parent.tree if parent else ""), self._vdso.stub_at)
             with suppress(OSError):  # it may have been forked just before a jump
                 process.write(process.stub, self.offsets.packed())
         thread = self.threads[tid] = Thread(tid, process)
@@ -170,6 +180,7 @@ class Stops:
         self.timers.pop(tid, None)
         self._waits.paused.pop(tid, None)
         self.timed_out.discard(tid)
+        self.held.discard(tid)
         if thread := self.threads.pop(tid, None):
             self._ended_cpu += thread.cpu()
             thread.close()

@@ -10,6 +10,7 @@ from spotdrill.tracer.machine import NAMES
 from spotdrill.tracer.vdso import SECOND
 
 _VDSO_ADDRESS = 33  # AT_SYSINFO_EHDR
+_SPINNING_TURNS = 100
 _PAIR = struct.Struct("qq")
 
 
@@ -74,6 +75,8 @@ class Thread:
         self.detour: Detour | None = None
         self.replaced = 0  # the argument that its detour took out
         self.brief_waits = 0  # in a row
+        self.ready_events = b""  # what its last wait returned, if that was only that it may write
+        self.idle_turns = 0  # how often in a row it returned just that
         self.asleep_at = b""  # its `runs` when it was last seen asleep
         self._cpu = 0
         self._state, self._runs, self._call = (
@@ -83,6 +86,11 @@ class Thread:
     def close(self) -> None:
         for descriptor in (self._state, self._runs, self._call):
             os.close(descriptor)
+
+    @property
+    def is_spinning(self) -> bool:
+        """Its event loop means to sleep, but watches a socket that is always writable. Celery's often does."""
+        return self.idle_turns >= _SPINNING_TURNS
 
     def runs(self) -> bytes:
         """It changes whenever the thread has run."""

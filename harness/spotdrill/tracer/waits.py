@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spotdrill.tracer import kernel
+from spotdrill.tracer.machine import IS_ARM
 from spotdrill.tracer.timers import Timer, Timers
 from spotdrill.tracer.tracees import Detour, Thread, read_fields
 from spotdrill.tracer.vdso import FOREVER, ZEROS, Offsets
@@ -44,6 +45,7 @@ FUTEX_WAITS = (_WAIT, 9, _LOCK_PI, 11, 13)
 
 _RESUMABLE = -516  # the kernel may go on with it through restart_syscall
 _INTERRUPTED = (-errno.EINTR, -512, -513, -514, _RESUMABLE)
+_EVENT_SIZE, _WRITABLE = 16 if IS_ARM else 12, 4  # of epoll
 _BRIEF = MILLISECONDS
 _MOST_BRIEF_WAITS = 100  # in a row; after that they are the thread's way to sleep
 
@@ -68,6 +70,7 @@ class Wait:
         if kind.rest is not None and self.arguments[kind.rest] and (is_cut_short or kind.rest == kind.timeout):
             left = max(0, self._deadline - waits.offsets.now())
             thread.process.write_time(self.arguments[kind.rest], kind.unit, left)
+        self._count_idle_turn(result)
         if has_timed_out and "select" in self._name:
             self._clear_sets()
         if is_cut_short and result == _RESUMABLE:
@@ -77,6 +80,15 @@ class Wait:
     def _time_out(self) -> None:
         self._has_timed_out = True
         kernel.ptrace(kernel.INTERRUPT, self._thread.tid)
+
+    def _count_idle_turn(self, result: int) -> None:
+        thread, events = self._thread, b""
+        if result > 0 and self._name.startswith("epoll"):
+            events = thread.process.read(self.arguments[1], result * _EVENT_SIZE)
+            if any(flags != _WRITABLE for flags in events[::_EVENT_SIZE]):
+                events = b""
+        thread.idle_turns = thread.idle_turns + 1 if events and events == thread.ready_events else 0
+        thread.ready_events = events
 
     def _clear_sets(self) -> None:
         count = kernel.as_int(self.arguments[0])
