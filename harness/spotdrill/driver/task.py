@@ -77,7 +77,7 @@ class LiveTask:
         backlog = sum(len(queue.messages) for queue in drill.gateway.queues.values())
         async with drill.stage.turns.take(TIMED if is_timed else backlog):
             await self._launch()
-            await first_of(self.can_hear.wait(), self.settle(after=_QUIET_START))
+            await first_of(self.can_hear.wait(), self.settle(after=_QUIET_START), asyncio.shield(self.running.exited))
         if not self.is_consumer:
             self.can_hear.set()
         self.has_begun = True
