@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from spotdrill.checks.delivery import unfinished
+from spotdrill.checks.claims import work_after_a_claim
+from spotdrill.checks.delivery import lacks_evidence, unfinished
 from spotdrill.checks.expectations import stalled_deployments
 from spotdrill.checks.handlers import handler_doubts
-from spotdrill.checks.leases import work_after_a_claim
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
 from spotdrill.history.ledger import Job
@@ -49,7 +49,7 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
         yield "No task received a job." if jobs else "No job was sent."
     elif record.testbed.done is None:
         yield NO_DONE
-    elif not ledger.evidence_count and any(map(_could_have_shown_evidence, jobs)):
+    elif lacks_evidence(record) and any(map(_could_have_shown_evidence, jobs)):
         yield NO_EVIDENCE
     if "early-evidence" not in record.testbed.allow and (later := work_after_a_claim(record)):
         sign = f"printed {later.text!r}" if isinstance(later, events.Mentioned) else f"wrote to {later.target}"

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable
 
-from spotdrill.checks import delivery, leases, recovery, shutdown
+from spotdrill.checks import claims, context, delivery, leases, loss, order, recovery, repeats, shutdown
 from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.handlers import handler_failures, scenario_cost
@@ -20,30 +20,34 @@ from spotdrill.spec.testbed import Testbed
 Checker = Callable[[Record], Iterable[Problem]]
 
 CHECKERS: tuple[Checker, ...] = (
-    delivery.lost,
+    loss.lost,
     delivery.unfinished,
     shutdown.killed,
     shutdown.crashed,
     shutdown.left_behind,
     delivery.dead_lettered,
-    delivery.out_of_order,
+    order.out_of_order,
     broken_expectations,
     handler_failures,
     recovery.broken_recovery,
     leases.overlap,
+    order.side_by_side,
     shutdown.kept_polling,
     leases.late_release,
-    leases.early_evidence,
-    delivery.duplicates,
+    leases.too_long,
+    claims.early_evidence,
+    repeats.duplicates,
 )
 
 _BELOW_FAIL: dict[Kind, Severity] = {
     "overlap": "warn",
     "kept-polling": "warn",
     "late-release": "warn",
+    "lease-too-long": "warn",
     "early-evidence": "warn",
     "duplicate": "note",
 }
+_WORST_FIRST = ("fail", "warn", "note")
 _KEPT_REQUEUES = 1000
 
 
@@ -77,6 +81,9 @@ def _judge(record: Record, name: str) -> ScenarioResult:
         failures &= {"crashed"}
     has_failed = record.ran_its_course and bool(failures)
     verdict: Verdict = "fail" if has_failed else "inconclusive" if reasons else "pass"
+    if verdict == "inconclusive" and _missed_only_optional_steps(record, reasons):
+        reason = "the call that it was aimed at did not come in this run"
+        return ScenarioResult(name, "skipped", findings, wall_seconds, clock_seconds, (reason,))
     return ScenarioResult(
         name,
         verdict,
@@ -106,15 +113,18 @@ def _findings(record: Record) -> tuple[Finding, ...]:
 
 
 def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> Finding:
-    first, severity = problems[0], _severity(record, problems[0].kind)
+    repeat_total = sum(map(repeats.repeat_count, record.ledger.jobs.values()))
+    first = min(problems, key=lambda problem: _WORST_FIRST.index(_severity(record, problem, repeat_total)))
+    severity = _severity(record, first, repeat_total)
+    remedies = (*context.task_protection(record, first), *advice(record.testbed, first.kind, first.cause.code))
     allowed = severity == "fail" and first.kind in record.testbed.allow
     shows_output = first.kind == "crashed" and first.task and first.task.ended
     return Finding(
         first.kind,
         "warn" if allowed else severity,
         first.cause.code,
-        f"{first.cause.code}: {first.cause.text}",
-        " ".join([first.cause.fix, *advice(record.testbed, first.kind, first.cause.code)]),
+        ". ".join([f"{first.cause.code}: {first.cause.text.removesuffix('.')}", *context.assumptions(problems)]),
+        " ".join([first.cause.fix, *remedies]),
         first.what + (f" (and {len(problems) - 1} more like it)" if len(problems) > 1 else ""),
         tuple(dict.fromkeys(job.id for problem in problems for job in problem.jobs)),
         tuple(dict.fromkeys(problem.task.name for problem in problems if problem.task)),
@@ -124,8 +134,17 @@ def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> F
     )
 
 
-def _severity(record: Record, kind: Kind) -> Severity:
+def _severity(record: Record, problem: Problem, repeat_total: int) -> Severity:
     most = record.testbed.expect.max_duplicates
-    if kind == "duplicate" and most is not None and sum(map(delivery.repeat_count, record.ledger.jobs.values())) > most:
+    if problem.kind in record.testbed.deny or (
+        problem.kind == "duplicate" and most is not None and repeat_total > most
+    ):
         return "fail"
-    return "fail" if kind in record.testbed.deny else _BELOW_FAIL.get(kind, "fail")
+    return problem.severity or _BELOW_FAIL.get(problem.kind, "fail")
+
+
+def _missed_only_optional_steps(record: Record, reasons: tuple[str, ...]) -> bool:
+    """And nothing else is in doubt: each miss gives one reason."""
+    optional = {number for number, step in enumerate(record.scenario.steps) if step.optional}
+    missed = [miss for miss in record.ledger.missed if miss.step in optional]
+    return record.ran_its_course and 0 < len(missed) == len(set(reasons) - {NO_DONE})

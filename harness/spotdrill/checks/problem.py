@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from spotdrill.checks.result import Severity
 from spotdrill.history.event import Event
-from spotdrill.history.events import Began, Ended
-from spotdrill.history.ledger import Job, Ledger, Task
+from spotdrill.history.events import Began, Ended, FaultFired
+from spotdrill.history.ledger import Job, Lease, Ledger, Task
 from spotdrill.spec.expect import Kind
 from spotdrill.spec.scenario import Scenario
 from spotdrill.spec.testbed import Testbed
@@ -24,6 +25,15 @@ class Record:
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.testbed.done is not None, self.events)
+
+    @cached_property
+    def errors(self) -> list[FaultFired]:
+        """The faults that spoiled a call."""
+        return [fault for fault in self.ledger.faults if fault.fault in ("sqs-error", "write-error", "call-error")]
+
+    def errors_during(self, lease: Lease) -> list[FaultFired]:
+        own = (fault for fault in self.errors if lease.task.name in fault.tasks)
+        return [fault for fault in own if lease.received.t <= fault.t <= lease.until]
 
     @property
     def ran_its_course(self) -> bool:
@@ -48,3 +58,4 @@ class Problem:
     jobs: tuple[Job, ...] = ()
     task: Task | None = None
     events: tuple[Event, ...] = ()  # for the timeline, beside those of its job and task
+    severity: Severity | None = None  # where the circumstances set it apart from its kind

@@ -12,7 +12,8 @@ from spotdrill.spec.values import format_duration
 
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh"}
 _INITS = {"tini", "tini-static", "dumb-init", "docker-init", "catatonit", "env"}
-_FEWEST_RECEIVES = 5
+FEWEST_RECEIVES = 5
+LONGEST_USEFUL_STOP = 115  # of Spot's two minutes
 _EXEC_ARGUMENTS = re.compile(r'\bexec\s+"?\$\{?@')
 _EXEC = re.compile(r"(^|[;&|)]|\bthen|\belse)\s*exec\s+(?![\d<>])", re.MULTILINE)
 
@@ -108,7 +109,8 @@ def _stop_timeout(name: str, service: Service, testbed: Testbed) -> Iterator[Poi
             (name,),
             f"A job can take {format_duration(longest)}, but the task has only "
             f"{format_duration(service.stop_timeout)} to stop.",
-            "Raise stopTimeout, up to 120, and release the messages that cannot be finished in it.",
+            ("Release" if service.stop_timeout >= LONGEST_USEFUL_STOP else "Raise stopTimeout, up to 120, and release")
+            + " the messages that cannot be finished in it.",
             explains,
         )
 
@@ -150,14 +152,14 @@ def _queues(testbed: Testbed) -> Iterator[Point]:
                 f"A job can take {format_duration(longest)}, but a message is hidden for only "
                 f"{format_duration(queue.visibility_timeout)}, so a second task may start on it.",
                 "Raise the visibility timeout above the longest job, or extend it while a job runs.",
-                ("lease-too-short", "late-release"),
+                (),  # a finding knows which timeout ran out, and whether the worker extends it
             )
-        if queue.max_receive_count and queue.max_receive_count < _FEWEST_RECEIVES:
+        if queue.max_receive_count and queue.max_receive_count < FEWEST_RECEIVES:
             yield Point(
                 "low-max-receive-count",
                 (queue.name,),
                 f"maxReceiveCount is {queue.max_receive_count}, and each interruption or release uses up a receive.",
-                f"Raise it to {_FEWEST_RECEIVES} or more.",
+                f"Raise it to {FEWEST_RECEIVES} or more.",
                 ("dead-lettered",),
             )
 

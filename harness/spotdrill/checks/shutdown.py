@@ -26,7 +26,10 @@ def crashed(record: Record) -> Iterator[Problem]:
             who = f"{task.name}'s container {task.ended.container}" if task.ended.container else task.name
             jobs = tuple(job for lease in _held_at(task, task.ended.t) for job in lease.message.jobs)
             what = f"{who} exited with status {task.ended.exit_code}, unasked"
-            yield Problem("crashed", _why_crashed(record, task), what, jobs, task)
+            if cause := _died_of_a_spoiled_call(record, task):
+                yield Problem("crashed", cause, what, jobs, task, severity="warn")  # any loss is a finding of its own
+            else:
+                yield Problem("crashed", _why_crashed(record, task), what, jobs, task)
 
 
 def left_behind(record: Record) -> Iterator[Problem]:
@@ -43,10 +46,10 @@ def left_behind(record: Record) -> Iterator[Problem]:
             if went_unheard(lease) and lease.until > task.noticed_at:
                 length = format_duration(lease.until - lease.received.t)
                 what = f"{task.name} left a poll open, which hid {name} for {length}"
-                yield Problem("abandoned-poll", why_left_behind(lease), what, jobs, task)
+                yield Problem("abandoned-poll", why_left_behind(record, lease), what, jobs, task)
             elif hidden > record.testbed.expect.max_hidden:
                 what = f"{task.name} ended with {name} hidden for another {format_duration(hidden)}"
-                yield Problem("stranded", why_left_behind(lease), what, jobs, task)
+                yield Problem("stranded", why_left_behind(record, lease), what, jobs, task)
 
 
 def kept_polling(record: Record) -> Iterator[Problem]:
@@ -100,8 +103,22 @@ def _was_spoiled(record: Record, lease: Lease) -> bool:
     ids = {id for job in lease.message.jobs for id in job.ids}
     if any(ids.intersection(write.ids) for write in lease.task.failed_writes):
         return True
-    errors = (it for it in record.ledger.faults if it.fault == "sqs-error" and lease.task.name in it.tasks)
-    return any(lease.received.t < it.t < (lease.task.noticed_at or 0) for it in errors)
+    errors = (fault for fault in record.errors if fault.fault != "write-error" and lease.task.name in fault.tasks)
+    return any(lease.received.t < fault.t < (lease.task.noticed_at or 0) for fault in errors)
+
+
+def _died_of_a_spoiled_call(record: Record, task: Task) -> Cause | None:
+    """A late reply is no error. If a call that was made meanwhile is refused, the worker brought that on itself."""
+    fault = next((fault for fault in record.errors if fault.spoiled and task.name in fault.tasks), None)
+    if not (fault and fault.spoiled and task.ended and task.ended.by == "itself"):
+        return None
+    if fault.spoiled.kind == "late" and any(refusal.t > fault.t for refusal in task.refusals):
+        return None
+    return Cause(
+        "call-error-unhandled",
+        f"an error in {fault.spoiled.call} ended the whole process, and ECS had to replace the task",
+        "Catch errors inside the loop, and leave the job's message to be received again.",
+    )
 
 
 def _why_crashed(record: Record, task: Task) -> Cause:
@@ -118,7 +135,7 @@ def _why_crashed(record: Record, task: Task) -> Cause:
     if task.failed_writes:
         return Cause("write-error-unhandled", "a failed write ended the whole process", catch)
     if any(it.fault == "sqs-error" and task.name in it.tasks for it in record.ledger.faults):
-        fix = "Keep the SDK's retries on, and have the loop outlive an error."
+        fix = "Have the loop outlive an error that the SDK's retries do not absorb."
         return Cause("sqs-error-unhandled", "an error from SQS ended the whole process", fix)
     if task.ended.exit_code == 0:
         fix = "Keep polling until told to stop: ECS replaces a service's task whenever it exits."

@@ -1,8 +1,10 @@
 """Why a task that had notice did not stop cleanly, from its processes and what it did next."""
 
+import math
 from collections.abc import Sequence
 
-from spotdrill.checks.problem import Cause
+from spotdrill.checks.problem import Cause, Record
+from spotdrill.checks.review import LONGEST_USEFUL_STOP
 from spotdrill.history.events import NODE_LAUNCHERS, Process
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
@@ -10,6 +12,8 @@ from spotdrill.spec.worker import MAIN_CONTAINER
 
 # A poll that opens within this of the notice was already on its way.
 RACE_SECONDS = 0.25
+_TELLING_LEASES = 50  # of each task, to show how the worker deletes
+_BUFFERED_SECONDS = 0.15  # longer than a delete that is sent at once takes
 
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh", "busybox"}
 _INITS = {"init", "tini", "docker-init", "dumb-init", "catatonit"}
@@ -39,8 +43,8 @@ def why_killed(task: Task) -> Cause:
     return Cause(
         "drain-overruns",
         f"it stopped taking work, but was still waiting for a job or a poll when stopTimeout ({limit}) ran out",
-        "Put a deadline on the drain and release what is unfinished. Keep it, and the poll's wait, under stopTimeout, "
-        "which Fargate lets you raise to 120s.",
+        "Put a deadline on the drain and release what is unfinished. Keep it, and the poll's wait, under stopTimeout"
+        + ("." if task.started.stop_timeout >= LONGEST_USEFUL_STOP else ", which Fargate lets you raise to 120s."),
     )
 
 
@@ -65,7 +69,7 @@ def went_unheard(lease: Lease) -> bool:
     return not any(it.acts or any(_done_by(task, it)) for it in task.leases if it.reply is lease.reply)
 
 
-def why_left_behind(lease: Lease) -> Cause:
+def why_left_behind(record: Record, lease: Lease) -> Cause:
     task = lease.task
     assert task.ended
     assert task.noticed_at is not None
@@ -87,7 +91,9 @@ def why_left_behind(lease: Lease) -> Cause:
             "On SIGTERM let the open receive return, then finish or release what it brought.",
         )
     if lease.message.jobs and all(_done_by(task, lease)):
-        if any(_was_buffered(it) for it in task.leases):
+        if any(
+            _was_buffered(held) for other in record.ledger.tasks.values() for held in other.leases[:_TELLING_LEASES]
+        ):
             return Cause(
                 "deletes-unflushed",
                 "the worker keeps the deletes of finished jobs for later, and exited without sending them",
@@ -105,7 +111,8 @@ def why_left_behind(lease: Lease) -> Cause:
         return Cause(
             "prefetch-abandoned",
             "the worker received a message ahead of time or in its drain, and neither did it nor handed it back",
-            "Before exiting, set visibility 0 on every message that was received and not finished.",
+            ("Let the open receive return first. Then" if lease.delivered_at > task.noticed_at else "Before exiting,")
+            + " set visibility 0 on every message that was received and not finished.",
         )
     return Cause(
         "exit-before-drain",
@@ -166,13 +173,15 @@ def _last_poll(task: Task) -> float:
 
 
 def _was_buffered(lease: Lease) -> bool:
-    """Its job was done and its task went on to ask for more, all before the notice, and no delete ever came."""
+    """Its job was done and its task went on to ask for more, with no delete yet and before any notice."""
     task, jobs = lease.task, lease.message.jobs
-    if lease.acts or not jobs or task.noticed_at is None or not all(_done_by(task, lease)):
+    if not jobs or not all(_done_by(task, lease)):
         return False
-    done_at = max(job.done_at or 0 for job in jobs)
-    asked = [*(poll.t for poll in task.polls), *(it.received.asked_at for it in task.leases)]
-    return any(max(done_at, lease.received.t) < t < task.noticed_at for t in asked)
+    done_at = max(lease.received.t, *(job.done_at or 0 for job in jobs))
+    deleted_at = lease.deleted.t - _BUFFERED_SECONDS if lease.deleted else math.inf
+    until = min(deleted_at, math.inf if task.noticed_at is None else task.noticed_at)
+    asked = [*(poll.t for poll in task.polls), *(other.received.asked_at for other in task.leases)]
+    return until < math.inf and any(done_at < t < until for t in asked)
 
 
 def _is_recaptured(lease: Lease) -> bool:
@@ -181,7 +190,6 @@ def _is_recaptured(lease: Lease) -> bool:
 
 
 def _done_by(task: Task, lease: Lease) -> list[bool]:
-    assert task.ended
     return [
         {it.id for it in job.evidence if it.task == task.name or (it.task is None and it.t < lease.until)}
         >= set(job.units)

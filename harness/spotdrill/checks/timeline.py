@@ -1,6 +1,6 @@
 """A finding's events, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -34,16 +34,21 @@ class Timelines:
 
     def of(self, problem: Problem) -> tuple[Moment, ...]:
         ledger = self._record.ledger
-        jobs = problem.jobs[: 2 if problem.kind == "out-of-order" else 1]
+        jobs = problem.jobs[: 2 if problem.cause.code == "group-not-serial" else 1]
         tasks = {lease.task for job in jobs for lease in job.leases} | ({problem.task} if problem.task else set())
         names = {task.name for task in tasks}
         chosen: list[Event | None] = [*problem.events, *(it for job in jobs for it in self._of_job(job))]
         chosen += (it for task in tasks for it in _of_task(task, with_polls=task is problem.task))
-        chosen += (it for it in ledger.faults if not it.tasks or names.intersection(it.tasks))
+        chosen += _first_of_each(fault for fault in ledger.faults if not fault.tasks or names.intersection(fault.tasks))
+        taken_at = min((lease.received.t for job in jobs for lease in job.leases), default=0)
+        refusals = _first_of_each(refusal for task in tasks for refusal in task.refusals if refusal.t >= taken_at)
+        chosen += refusals
         indexes = sorted({self._index[id(event)] for event in chosen if event})
         told = ((n, narrate(self._record.events[n], ledger)) for n in indexes)
         moments = [Moment(n, round(self._record.events[n].t, 3), text) for n, text in told if text]
-        return tuple(moments if len(moments) <= _LONGEST else moments[: _LONGEST // 2] + moments[-_LONGEST // 2 :])
+        kept = {self._index[id(refusal)] for refusal in refusals}  # which may be all that explains it
+        middle = range(_LONGEST // 2, len(moments) - _LONGEST // 2)
+        return tuple(moment for place, moment in enumerate(moments) if place not in middle or moment.event in kept)
 
     @cached_property
     def _index(self) -> dict[int, int]:
@@ -55,9 +60,14 @@ class Timelines:
         for message in job.messages:
             yield from (message.enqueued, message.dead_lettered, message.gone)
             for lease in message.leases:
-                yield from (lease.received, lease.reply, lease.unread, lease.reappeared, *lease.acts)
+                yield from (lease.received, lease.reply, lease.unread, lease.reappeared, *lease.lapses, *lease.acts)
                 yield from (it for it in lease.task.failed_writes if ids.intersection(it.ids))
                 yield from [it for it in lease.task.stalled_writes if ids.intersection(it.ids)][:1]
+
+
+def _first_of_each(told: Iterable[Event]) -> list[Event]:
+    """Retries that meet the same error get one line."""
+    return list({repr(replace(event, t=0)): event for event in reversed(list(told))}.values())
 
 
 def _of_task(task: Task, with_polls: bool) -> Iterator[Event | None]:
