@@ -78,6 +78,11 @@ class ScenarioResult(msgspec.Struct, frozen=True):
         return {(it.kind, it.code) for it in failed}
 
     @property
+    def has_passed(self) -> bool:
+        """Without `done` no run can do better than this, and the other findings are still worth a search."""
+        return self.verdict == "pass" or self.lacks_only_done
+
+    @property
     def blocks_the_rest(self) -> bool:
         return self.verdict in ("fail", "inconclusive") and not self.lacks_only_done
 

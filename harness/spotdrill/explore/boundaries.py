@@ -22,7 +22,6 @@ class Boundary:
     jobs_taken: int  # by any task, so far
     is_done: bool  # the call is about finished work
     is_repeat: bool  # which was finished even before this delivery
-    is_batch: bool
 
     @property
     def label(self) -> str:
@@ -58,7 +57,7 @@ def _arrivals(history: History) -> Iterator[tuple[Boundary, str, frozenset[str]]
             counts[event.point, event.phase] += 1
             nth, is_done = counts[event.point, event.phase], bool(jobs) and all(job.is_done for job in jobs)
             is_repeat = is_done and all(map(_was_done_before, jobs))
-            boundary = Boundary(event.point, event.phase, nth, len(taken), is_done, is_repeat, len(ids) > 1)
+            boundary = Boundary(event.point, event.phase, nth, len(taken), is_done, is_repeat)
             yield boundary, event.task, ids
 
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from spotdrill.explore.boundaries import Boundary
+from spotdrill.explore.calls import trials_of_jobs
+from spotdrill.explore.learning import slot_of
 from spotdrill.explore.trial import StepData, Trial, send_of
+from spotdrill.history.store import History
 from spotdrill.spec.scenario import Phase, Point
 from spotdrill.spec.testbed import Testbed
 
@@ -19,7 +22,7 @@ _REQUIRED_ARRIVALS: dict[Phase, int] = {"draining": 2, "redelivered": 1, "fresh"
 _WRITE_ERRORS = {"write-refused": {"write-error": {"status": 400}}, "write-error": {"write-error": {"status": 500}}}
 _SQS_CALLS: dict[Point, str] = {"received": "receive", "deleting": "delete", "extending": "visibility"}
 _POINTS: tuple[Point, ...] = get_args(Point)
-_FAULTS = (*_STOPS, *_WRITE_ERRORS, "desired-stopped", "redeliver", "500", "reply-lost", "partial-batch")
+_FAULTS = (*_STOPS, *_WRITE_ERRORS, "desired-stopped", "redeliver", "500", "reply-lost")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def standing_moves(clean: Trial) -> Iterator[Move]:
         "interrupt-polling": (interrupt,),
         "kill-polling": ({"at": "polling", "do": "kill"},),
         "interrupt-idle": (interrupt, {"at": "stopped", "do": "send"}),
-        "interrupt-polling-late": (interrupt, {"after": "3s", "before": "poll-ends", "do": "send"}),
+        "interrupt-polling-late": ({"at": "received", "do": "interrupt", "hold": "3s"},),
         "interrupt-polling-after-work": (send, interrupt, {"do": {"send": {"count": 1}}}),
         "desired-stopped-polling": ({"at": "polling", "do": "desired-stopped"},),
     }
@@ -60,6 +63,13 @@ def standing_moves(clean: Trial) -> Iterator[Move]:
     yield Move(Trial("interrupt-only-job", stuck[1:], 1), "first", "working", slot=7)
     poison = ({"do": {"send": {"count": 1, "kind": "poison"}}}, send)
     yield Move(replace(clean, name="poison", steps=poison, needs=("poison",)), "first", rank=-1, slot=8)
+
+
+def call_moves(clean: Trial, history: History, testbed: Testbed) -> Iterator[Move]:
+    """What the standard suite learns, but for the stops at `received`, which are among the first moves."""
+    for trial in trials_of_jobs(history, testbed, clean.jobs):
+        if (point := trial.steps[0].get("at", "calling")) != "received":
+            yield Move(trial, "first", point, -1 if point == "calling" else 0, slot_of(trial))
 
 
 def first_moves(base: Trial, boundaries: list[Boundary], testbed: Testbed) -> Iterator[Move]:
@@ -112,17 +122,16 @@ def _rival_faults(boundary: Boundary) -> Iterator[str]:
 
 def _first_faults(boundary: Boundary) -> Iterator[str]:
     yield from _stops(boundary)
-    if boundary.point == "writing":
-        yield "write-refused"
     if boundary.nth > 1:
+        yield from ("write-refused",) if boundary.point == "writing" else ()
         return
     extras = {"writing": "write-error", "working": "desired-stopped", "deleted": "redeliver"}
     if boundary.point in extras:
         yield extras[boundary.point]
     if boundary.point in _SQS_CALLS:  # once each, which an SDK's default retries absorb
-        yield from ("500", "reply-lost")
-    if boundary.point == "deleting" and boundary.is_batch:
-        yield "partial-batch"
+        yield "500"
+    if boundary.point == "received":
+        yield "reply-lost"
 
 
 def _name(fault: str, boundary: Boundary) -> str:
@@ -138,7 +147,7 @@ def _with_fault(
     step |= {"when": boundary.phase} if phased else {}
     step |= {"nth": boundary.nth} if boundary.nth > 1 else {}
     step["do"] = _WRITE_ERRORS.get(fault, fault)
-    if fault in ("500", "reply-lost", "partial-batch"):  # these spoil a call before it comes to any point
+    if fault in ("500", "reply-lost"):  # these spoil a call before it comes to any point
         step = {"do": {"sqs-error": {"kind": fault, "on": _SQS_CALLS[boundary.point]}}}
     if fault in _WRITE_ERRORS:  # a worker may answer a failed write by exiting, so long as it loses nothing
         trial = replace(trial, allow=tuple(dict.fromkeys((*testbed.allow, "crashed"))))

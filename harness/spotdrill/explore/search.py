@@ -99,27 +99,29 @@ class Exploration:
         result = await self._suite.run(base.plan(self._document))
         self._unobserved -= 1
         self._count(base, result, is_news=base.name == "clean")
-        if not _has_passed(result):
+        if not result.has_passed:
             return
-        seen = trace(_history(result))
+        history = _history(result)
+        seen = trace(history)
         self.coverage.equivalent += seen.equivalent
         found = list(moves.first_moves(base, seen.boundaries, self._testbed))
-        found += moves.standing_moves(base) if base.name == "clean" else ()
+        if base.name == "clean":
+            found += (*moves.standing_moves(base), *moves.call_moves(base, history, self._testbed))
         self._frontier.add(it for it in found if not it.trial.plan(self._document).skipped_because)
 
     async def _make(self, move: Move) -> None:
         plan = move.trial.plan(self._document)
         for _ in range(1 if move.tier == "pair" else _TRIES):
             result = await self._suite.run(plan)
-            if result.verdict == "fail" or _has_passed(result) or self._suite.stop:
+            if result.verdict == "fail" or result.has_passed or self._suite.stop:
                 break
         history = _history(result)
-        was_stopped = self._suite.stop is not None and result.verdict != "fail" and not _has_passed(result)
+        was_stopped = self._suite.stop is not None and result.verdict != "fail" and not result.has_passed
         has_landed = not was_stopped and not any(isinstance(it, events.FaultMissed) for it in history.events)
-        self._cover(move, has_landed and (result.verdict == "fail" or _has_passed(result)), has_landed or was_stopped)
+        self._cover(move, has_landed and (result.verdict == "fail" or result.has_passed), has_landed or was_stopped)
         if has_landed or result.verdict == "fail":
             self._count(move.trial, result)
-        if move.tier == "first" and _has_passed(result):
+        if move.tier == "first" and result.has_passed:
             after = trace(history).boundaries
             self._frontier.add(moves.later_moves(move.trial, after, self._testbed, result.wall_seconds))
 
@@ -133,7 +135,8 @@ class Exploration:
         elif is_covered:
             coverage.covered.append(name)
         elif not was_aimed_well:
-            (coverage.missed if move.tier == "first" else coverage.elusive).append(name)
+            is_needed = move.tier == "first" and not move.trial.steps[-1].get("optional")
+            (coverage.missed if is_needed else coverage.elusive).append(name)
         elif self._suite.stop:
             coverage.untried.append(name)
 
@@ -141,7 +144,7 @@ class Exploration:
         new = sorted(result.failed_causes - self._causes)
         self._causes.update(new)
         self.results.append(result)
-        self._on_result(result, is_news or bool(new) or (result.verdict == "inconclusive" and not _has_passed(result)))
+        self._on_result(result, is_news or bool(new) or (result.verdict == "inconclusive" and not result.has_passed))
         if trial.name == "clean" or (self._bounds.fail_fast and len(self._causes) > len(new)):
             return
         for cause in new:
@@ -155,11 +158,6 @@ class Exploration:
         self.coverage.shrunk.append(shrunk)
         self._shrinking -= 1
         self._on_result(result, True)
-
-
-def _has_passed(result: ScenarioResult) -> bool:
-    """Without `done` no run can do better than this, and the other findings are still worth a search."""
-    return result.verdict == "pass" or result.lacks_only_done
 
 
 def _history(result: ScenarioResult) -> History:
