@@ -18,7 +18,9 @@ from spotdrill.checks.result import ScenarioResult
 from spotdrill.driver.options import Options
 from spotdrill.driver.suite import Suite, run_plans
 from spotdrill.errors import SpecError
+from spotdrill.explore.learning import Learner
 from spotdrill.report.folder import DEFAULT_OUT
+from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import RunResult, begin_run, replay_command, save_reports
 from spotdrill.spec.document import Document
 from spotdrill.spec.plan import Plan, make_plan, read_testbed, testbed_document
@@ -63,9 +65,11 @@ class Testbed:
         __tracebackhide__ = True
         if repeat < 1:
             raise SpecError(f"`repeat` is {repeat}. Use 1 or more.")
-        plans = self._plans(scenarios or STANDARD)
-        options = self._begin(plans, repeat)
-        result = self._conclude(options, _run_to_the_end(plans, options), can_replay=True)
+        testbed = self._document()
+        plans = _plans(testbed, scenarios or STANDARD)
+        options, manifest = self._begin(plans, repeat)
+        learner = None if scenarios else Learner(testbed, plans, options.out, manifest)
+        result = self._conclude(options, _run_to_the_end(plans, options, learner), can_replay=True)
         if check:
             result.check()
         return result
@@ -78,7 +82,7 @@ class Testbed:
         if "steps" in document.data:
             raise document.error(("steps",), "has no place here. Give a whole scenario to `run`")
         plan = make_plan(_STEP_BY_STEP, self._document(), document)
-        options = self._begin([plan])
+        options, _ = self._begin([plan])
         with Engine() as engine:
             live = LiveTestbed(engine, plan, options, lambda it: self._conclude(options, it, can_replay=False))
             try:
@@ -93,19 +97,10 @@ class Testbed:
             return read_testbed(self._source)
         return testbed_document(as_document(self._source, "Testbed()"), self._folder)
 
-    def _plans(self, scenarios: Sequence[Source]) -> list[Plan]:
-        testbed = self._document()
-        plans = make_plans(testbed, [os.fspath(it) for it in scenarios if not isinstance(it, Mapping)])
-        taken = {plan.name for plan in plans}
-        names = (name for n in itertools.count(1) if (name := f"inline-{n}".removesuffix("-1")) not in taken)
-        inline = zip(names, (it for it in scenarios if isinstance(it, Mapping)), strict=False)
-        return plans + [make_plan(name, testbed, as_document(settings, name)) for name, settings in inline]
-
-    def _begin(self, plans: Sequence[Plan], repeat: int = 1) -> Options:
+    def _begin(self, plans: Sequence[Plan], repeat: int = 1) -> tuple[Options, Manifest]:
         options = replace(self._options, out=_new_folder(self._options.out), repeat=repeat)
         file = self._source if isinstance(self._source, Path) else None
-        begin_run(options.out, [plan.name for plan in plans], options.seed, repeat, file=file)
-        return options
+        return options, begin_run(options.out, [plan.name for plan in plans], options.seed, repeat, file=file)
 
     def _conclude(self, options: Options, scenarios: list[ScenarioResult], can_replay: bool) -> Result:
         run, rerun = RunResult.of(scenarios, options.seed), replay_command if can_replay else lambda _: ""
@@ -114,10 +109,18 @@ class Testbed:
         return self.results[-1]
 
 
-def _run_to_the_end(plans: Sequence[Plan], options: Options) -> list[ScenarioResult]:
+def _plans(testbed: Document, scenarios: Sequence[Source]) -> list[Plan]:
+    plans = make_plans(testbed, [os.fspath(it) for it in scenarios if not isinstance(it, Mapping)])
+    taken = {plan.name for plan in plans}
+    names = (name for n in itertools.count(1) if (name := f"inline-{n}".removesuffix("-1")) not in taken)
+    inline = zip(names, (it for it in scenarios if isinstance(it, Mapping)), strict=False)
+    return plans + [make_plan(name, testbed, as_document(settings, name)) for name, settings in inline]
+
+
+def _run_to_the_end(plans: Sequence[Plan], options: Options, learner: Learner | None) -> list[ScenarioResult]:
     suites: list[Suite] = []
     with Engine() as engine:
-        running = engine.submit(run_plans(plans, options, suites.append))
+        running = engine.submit(run_plans(plans, options, suites.append, plans_after=learner.plans_after if learner else None))
         try:
             return running.result()
         finally:

@@ -14,6 +14,8 @@ from spotdrill.errors import SpecError
 if TYPE_CHECKING:
     from spotdrill.spec.plan import Plan
 
+_LEARNED_NAME_WIDTH = 32
+
 
 def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[CompletionItem]:
     from spotdrill.spec.suite import named_scenarios
@@ -49,7 +51,8 @@ def command(
 ) -> None:
     """Run scenarios against a worker, and give a verdict.
 
-    A SCENARIO is a name from `spotdrill list`, or a path. With none, the standard suite runs.
+    A SCENARIO is a name from `spotdrill list`, or a path. With none, the standard suite runs: the bundled
+    scenarios, and faults at each call that the worker is seen to make.
     """
     began = time.monotonic()
     if quick and scenarios:
@@ -58,10 +61,12 @@ def command(
     from spotdrill.spec.suite import QUICK, STANDARD, make_plans
 
     names = scenarios or (QUICK if quick else STANDARD)
-    plans = make_plans(flags.open_testbed(file), names)
+    testbed = flags.open_testbed(file)
+    plans = make_plans(testbed, names)
 
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import run_engine, run_plans
+    from spotdrill.explore.learning import Learner
     from spotdrill.report.folder import claim_folder
     from spotdrill.report.manifest import Shard
     from spotdrill.report.progress import Progress
@@ -70,10 +75,11 @@ def command(
     part = Shard.of(*shard, "run", plans) if shard else None
     plans = _share(plans, *shard) if shard else plans
     with claim_folder(out) as folder:
-        begin_run(folder, [plan.name for plan in plans], seed, repeat, part, file or flags.default_file())
-        with Progress(max(len(plan.name) for plan in plans)) as progress:
+        manifest = begin_run(folder, [plan.name for plan in plans], seed, repeat, part, file or flags.default_file())
+        learn = None if scenarios or quick else Learner(testbed, plans, folder, manifest).plans_after
+        with Progress(max(_LEARNED_NAME_WIDTH if learn else 0, *(len(plan.name) for plan in plans))) as progress:
             options = Options(folder, seed, runtime, backend, real_time, repeat)
-            results = run_engine(run_plans(plans, options, progress.watch, progress.finished))
+            results = run_engine(run_plans(plans, options, progress.watch, progress.finished, learn))
         result = RunResult.of(results, seed)
         save_reports(folder, result)
     conclude(result.digest, time.monotonic() - began, folder)

@@ -1,6 +1,7 @@
 """Runs scenarios side by side on one stage, and judges each from its saved history."""
 
 import asyncio
+import itertools
 import signal
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
@@ -120,16 +121,20 @@ async def run_plans(
     options: Options,
     on_start: Callable[[Suite], None] = lambda suite: None,
     on_result: Callable[[ScenarioResult], None] = lambda result: None,
+    plans_after: Callable[[ScenarioResult], Sequence[Plan]] | None = None,
 ) -> list[ScenarioResult]:
+    """`plans_after` adds plans in the light of a result. Theirs come last."""
     async with open_suite(plans, options) as suite:
         on_start(suite)
 
-        async def run(plan: Plan) -> ScenarioResult:
+        async def run(plan: Plan) -> list[ScenarioResult]:
             result = await suite.run(plan)
             on_result(result)
-            return result
+            added = await all_of(map(run, plans_after(result) if plans_after else ()))
+            return [result, *itertools.chain(*added)]
 
-        return await all_of(map(run, plans))
+        families = await all_of(map(run, plans))
+        return [family[0] for family in families] + [result for family in families for result in family[1:]]
 
 
 async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:

@@ -120,4 +120,5 @@ def _label(name: str, testbed: Testbed) -> str:
     call, _, target = name.partition("/")
     service, _, action = call.partition(":")
     is_own_queue = service == "sqs" and testbed.jobs_queue is not None and target == testbed.jobs_queue.sqs_name
-    return "-".join(filter(None, (action, "" if is_own_queue else target or service)))
+    is_method = action.isupper() and service != "http"  # as with any REST service, where only the service tells
+    return "-".join(filter(None, (service if is_method else "", action, "" if is_own_queue else target)))

@@ -40,6 +40,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     shard: Shard | None = None
     file: str | None = None  # the testbed's, where a replay finds the secrets that histories leave out
     coverage: Coverage | None = None
+    unlearned: tuple[str, ...] = ()  # scenarios whose calls have yet to add more to `scenarios`
     is_simulated: bool = False
 
 

@@ -20,6 +20,12 @@ from spotdrill.report.html import page
 from spotdrill.report.junit import junit
 from spotdrill.report.manifest import Manifest, Shard, read_manifest
 from spotdrill.report.markdown import markdown
+from spotdrill.spec.suite import QUICK
+
+_NOT_TRIED_BY_QUICK = (
+    "Not tried by --quick: refused, late or partly failed calls, a kill after each call, a job that outlasts the "
+    "drain, redelivery, poison messages, deployments and droughts. The standard suite tries them."
+)
 
 
 class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -43,7 +49,13 @@ class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
         failed = (it for it in self.scenarios if it.failed_runs)
         rates = (f"{it.name} failed in {it.failed_runs} of {it.runs} runs." for it in failed)
         notes = [*rates, *(self.coverage.notes() if self.coverage else ())]
+        if self.verdict == "pass" and _is_quick(self.scenarios):
+            notes.append(_NOT_TRIED_BY_QUICK)
         return Digest(self.verdict, self.scenarios, replay_command, notes)
+
+
+def _is_quick(scenarios: Sequence[ScenarioResult]) -> bool:
+    return {scenario.name.partition(" (")[0] for scenario in scenarios} == set(QUICK)  # a merge marks each `clean`
 
 
 def replay_command(scenario: ScenarioResult) -> str:
@@ -114,7 +126,9 @@ def judge_again(path: Path) -> RunResult:
         runs = (
             [_judge_run(it, name) for it in run_folders(path / name, manifest.repeat)] for name in manifest.scenarios
         )
-        return RunResult.of([*map(worst_of, runs)], manifest.seed, manifest.coverage)
+        reason = "The run was cut short before it had tried the calls that the worker makes."
+        gaps = [ScenarioResult("learned scenarios", "inconclusive", reasons=(reason,))] if manifest.unlearned else []
+        return RunResult.of([*map(worst_of, runs), *gaps], manifest.seed, manifest.coverage)
     began = read_history(history_in(path)).began
     repeats = sorted(path.glob("run-*/history.jsonl"))
     return RunResult.of([worst_of([*map(judge_saved, [history_in(path), *repeats])])], began.seed if began else 0)
