@@ -120,7 +120,9 @@ def _plans(testbed: Document, scenarios: Sequence[Source]) -> list[Plan]:
 def _run_to_the_end(plans: Sequence[Plan], options: Options, learner: Learner | None) -> list[ScenarioResult]:
     suites: list[Suite] = []
     with Engine() as engine:
-        running = engine.submit(run_plans(plans, options, suites.append, plans_after=learner.plans_after if learner else None))
+        running = engine.submit(
+            run_plans(plans, options, suites.append, plans_after=learner.plans_after if learner else None)
+        )
         try:
             return running.result()
         finally:

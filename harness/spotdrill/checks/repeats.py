@@ -45,8 +45,7 @@ def _was_broken_off(job: Job, lease: Lease) -> bool:
         lease.deleted
         or not task.ended
         or task.ended.by == "teardown"
-        or (task.ended.t > lease.until
-        and not lease.released)
+        or (task.ended.t > lease.until and not lease.released)
     ):
         return False
     if task.ended.by != "itself" or task.noticed_at is None:
