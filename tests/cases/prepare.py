@@ -29,6 +29,8 @@ class Case:
     expect: str  # a finding's kind, or `pass`
     cause: str | None
     scenarios: list[str]
+    severity: str = "fail"
+    prints: str = ""
 
     @property
     def name(self):
@@ -39,7 +41,8 @@ def read_case(file):
     header = dict(
         line[2:].split(": ", 1) for line in file.read_text().splitlines() if line[:2] == "# " and ": " in line
     )
-    return Case(file, header["expect"], header.get("cause"), header["scenarios"].split())
+    extras = {key: header[key] for key in ("severity", "prints") if key in header}
+    return Case(file, header["expect"], header.get("cause"), header["scenarios"].split(), **extras)
 
 
 def third_party_cases():

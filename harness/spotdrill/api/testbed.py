@@ -68,7 +68,8 @@ class Testbed:
         testbed = self._document()
         plans = _plans(testbed, scenarios or STANDARD)
         options, manifest = self._begin(plans, repeat)
-        learner = None if scenarios else Learner(testbed, plans, options.out, manifest)
+        named = ["" if isinstance(source, Mapping) else os.fspath(source) for source in scenarios]
+        learner = Learner(testbed, named, plans, options.out, manifest)
         result = self._conclude(options, _run_to_the_end(plans, options, learner), can_replay=True)
         if check:
             result.check()
@@ -117,12 +118,10 @@ def _plans(testbed: Document, scenarios: Sequence[Source]) -> list[Plan]:
     return plans + [make_plan(name, testbed, as_document(settings, name)) for name, settings in inline]
 
 
-def _run_to_the_end(plans: Sequence[Plan], options: Options, learner: Learner | None) -> list[ScenarioResult]:
+def _run_to_the_end(plans: Sequence[Plan], options: Options, learner: Learner) -> list[ScenarioResult]:
     suites: list[Suite] = []
     with Engine() as engine:
-        running = engine.submit(
-            run_plans(plans, options, suites.append, plans_after=learner.plans_after if learner else None)
-        )
+        running = engine.submit(run_plans(plans, options, suites.append, plans_after=learner.plans_after))
         try:
             return running.result()
         finally:

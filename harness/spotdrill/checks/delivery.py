@@ -109,10 +109,12 @@ def _is_kept_hidden(record: Record, lease: Lease) -> bool:
 
 
 def _burned(record: Record, message: Message, receives: int) -> Cause | None:
-    wasted = sum(_was_cut_short(lease) or _was_wasted_by_sqs(record, lease) for lease in message.leases)
+    # A message that SQS delivers again after its delete is a new one in the ledger.
+    leases = [lease for lease in message.jobs[0].leases if lease.received.message == message.enqueued.message]
+    wasted = sum(_was_cut_short(lease) or _was_wasted_by_sqs(record, lease) for lease in leases)
     if not wasted or 2 * wasted < receives:
         return None
-    was_released = any(lease.released for lease in message.leases)
+    was_released = any(lease.released for lease in leases)
     return Cause(
         "retry-budget-burned",
         f"stops, errors and repeated deliveries used up {wasted} of its {receives} receives"

@@ -45,9 +45,9 @@ def has_unread_copies(record: Record) -> bool:
 
 
 def _deleted_before_done(job: Job) -> bool:
-    """Only evidence that names its task is timed closely enough to say."""
-    is_timed = job.done_at is not None and job.evidence[0].task is not None
-    return is_timed and any(lease.deleted and lease.deleted.t < job.evidence[0].t for lease in job.leases)
+    """Only evidence that names its task is timed closely enough. A message whose work was sent on may go first."""
+    leases = job.messages[-1].leases if job.done_at is not None and job.evidence[0].task and job.messages else ()
+    return any(lease.deleted and lease.deleted.t < job.evidence[0].t for lease in leases)
 
 
 def _is_copy(message: Message) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spotdrill.checks.delivery import why_not_deleted
 from spotdrill.checks.lease_causes import lapse_cause
 from spotdrill.checks.problem import Cause, Problem, Record
+from spotdrill.checks.shutdown_causes import why_left_behind
 from spotdrill.history.ledger import Job, Lease
 
 _REPEAT_WORK = ("kill", "redeliver", "freeze")  # faults, as do all errors
@@ -68,7 +69,7 @@ def _why_repeated(record: Record, job: Job) -> Cause:
     if all(len(message.leases) <= 1 for message in job.messages):
         fix = "Send each piece of work on once, and only for work that this delivery will not do."
         return Cause("sent-twice", "more than one message carried the same work", fix)
-    if any(lease.task.noticed_at is not None and not lease.acts for lease in job.leases[:-1]):
-        fix = "Send the delete of each finished job before exiting."
-        return Cause("done-not-deleted", "a task finished the job, and stopped without deleting its message", fix)
+    for lease in job.leases[:-1]:
+        if lease.task.noticed_at is not None and lease.task.ended and not lease.deleted:
+            return why_left_behind(record, lease)
     return why_not_deleted(record, job)

@@ -71,7 +71,7 @@ def _first_of_each(told: Iterable[Event]) -> list[Event]:
 
 
 def _of_task(task: Task, with_polls: bool) -> Iterator[Event | None]:
-    yield from (task.saw_stopped, task.signalled, *task.freezes)
+    yield from (task.saw_stopped, task.signalled, *task.freezes, *task.stalled_writes[:1])
     if task.ended and task.ended.by != "teardown":
         yield task.ended
     if with_polls and task.noticed_at is not None:

@@ -76,10 +76,11 @@ def command(
     plans = _share(plans, *shard) if shard else plans
     with claim_folder(out) as folder:
         manifest = begin_run(folder, [plan.name for plan in plans], seed, repeat, part, file or flags.default_file())
-        learn = None if scenarios or quick else Learner(testbed, plans, folder, manifest).plans_after
-        with Progress(max(_LEARNED_NAME_WIDTH if learn else 0, *(len(plan.name) for plan in plans))) as progress:
+        learner = Learner(testbed, QUICK if quick else scenarios, plans, folder, manifest)
+        width = _LEARNED_NAME_WIDTH if learner.has_more_to_learn else 0
+        with Progress(max(width, *map(len, manifest.scenarios))) as progress:
             options = Options(folder, seed, runtime, backend, real_time, repeat)
-            results = run_engine(run_plans(plans, options, progress.watch, progress.finished, learn))
+            results = run_engine(run_plans(plans, options, progress.watch, progress.finished, learner.plans_after))
         result = RunResult.of(results, seed)
         save_reports(folder, result)
     conclude(result.digest, time.monotonic() - began, folder)

@@ -69,7 +69,7 @@ def call_moves(clean: Trial, history: History, testbed: Testbed) -> Iterator[Mov
     """What the standard suite learns, but for the stops at `received`, which are among the first moves."""
     for trial in trials_of_jobs(history, testbed, clean.jobs):
         if (point := trial.steps[0].get("at", "calling")) != "received":
-            yield Move(trial, "first", point, -1 if point == "calling" else 0, slot_of(trial))
+            yield Move(trial, "first", point, -1 if point == "calling" else 0, slot_of(trial.name))
 
 
 def first_moves(base: Trial, boundaries: list[Boundary], testbed: Testbed) -> Iterator[Move]:

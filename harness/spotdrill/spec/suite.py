@@ -1,5 +1,6 @@
 """Finding scenarios by name or path, and the standard suite."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,6 +38,9 @@ STANDARD = (
     "sqs-errors",
     "poison",
 )
+# The standard suite learns more scenarios from the calls that these two show.
+UNDISTURBED, INTERRUPTED = "clean", "interrupt-received"
+_LEARNED = re.compile(r"(kill|interrupt|refuse|partial|late|lose)-([a-z0-9-]+-)?[A-Z][\w.-]*|interrupt-received-\d")
 
 
 def named_scenarios(folder: Path) -> dict[str, Path]:
@@ -54,8 +58,23 @@ def find_scenario(name: str, folder: Path) -> Path:
     raise SpecError(f"There is no scenario named {name!r}. {suggest(name, known)}.")
 
 
+def learned_among(testbed_file: Document, names: Sequence[str]) -> list[str]:
+    """Those that have no file, and are named as the suite names what it learns."""
+    known = named_scenarios(Path(testbed_file.data["folder"]))
+    return [name for name in names if _LEARNED.fullmatch(name) and name not in known and not Path(name).is_file()]
+
+
+def teacher_of(learned: str) -> str:
+    return INTERRUPTED if learned.endswith("-draining") else UNDISTURBED
+
+
 def make_plans(testbed_file: Document, names: Sequence[str]) -> list[Plan]:
-    """Each plan's name is also its output folder, so two files with one stem are told apart."""
+    """Each plan's name is also its output folder, so two files with one stem are told apart.
+
+    In place of a learned scenario stands the one that it is learned from.
+    """
+    learned = learned_among(testbed_file, names)
+    names = [teacher_of(name) if name in learned else name for name in names]
     folder = Path(testbed_file.data["folder"])
     plans: dict[str, Plan] = {}
     for path in dict.fromkeys(find_scenario(name, folder) for name in names):

@@ -1,0 +1,12 @@
+# expect: overlap
+# cause: group-not-serial
+# severity: warn
+# prints: side by side
+# scenarios: clean
+worker:
+  command: node worker.js
+  env: {FIXED: "0"}
+  stop_timeout: 30s
+queue: {fifo: true, visibility_timeout: 90s, max_receive_count: 5}
+jobs: {max_duration: 2s}
+done: {log: '^stored '}

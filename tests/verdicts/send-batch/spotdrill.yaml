@@ -1,0 +1,9 @@
+# expect: lost
+# cause: failed-entry-ignored
+# scenarios: partial-SendMessageBatch
+worker:
+  command: ${python} worker.py
+  env: {MODE: unchecked}
+queue: {visibility_timeout: 90s, max_receive_count: 5}
+jobs: {count: 2, items: 3, max_duration: 3s, body: '{"id": "${job.id}", "items": ${job.items}}'}
+done: {log: '^stored '}
