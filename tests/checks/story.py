@@ -64,5 +64,3 @@ class Story:
 
     def end(self, reason="settled"):
         return judge(History(self.add(events.Ended, reason, 1.0).events), "story")
-
-

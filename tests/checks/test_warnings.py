@@ -63,7 +63,11 @@ def test_dead_tasks_job_waits_far_longer_than_a_job_takes(seconds, max_duration,
 
 @pytest.mark.parametrize(
     ("stop_code", "is_protected", "is_told"),
-    [("ServiceSchedulerInitiated", False, True), ("ServiceSchedulerInitiated", True, False), ("SpotInterruption", False, False)],
+    [
+        ("ServiceSchedulerInitiated", False, True),
+        ("ServiceSchedulerInitiated", True, False),
+        ("SpotInterruption", False, False),
+    ],
 )
 def test_job_that_outlasts_a_scale_in_is_told_of_task_protection(stop_code, is_protected, is_told):
     story = Story().receive("one", A)

@@ -11,7 +11,7 @@ from tests.support import WORKERS, wait_until
 
 STORES = """
 def db(action, **params):
-    headers = {"X-Amz-Target": f"DynamoDB_20120810.{action}", "Authorization": "x Credential=a/b/c/dynamodb/aws4_request"}
+    headers = {"X-Amz-Target": f"DynamoDB_20120810.{action}", "Authorization": "a/b/c/dynamodb/aws4_request"}
     request = urllib.request.Request(os.environ["AWS_ENDPOINT_URL"], json.dumps(params).encode(), headers)
     return json.load(urllib.request.urlopen(request))
 
@@ -30,7 +30,7 @@ def act(message):
     handle(message, 0.05)
 serve(act, wait=20)
 """
-    write_testbed(spotdrill, STORES + code, jobs={"count": 2, "max_duration": 1}, **TABLE)
+    write_testbed(spotdrill, STORES + code, jobs={"count": 2, "max_duration": 1}, allow=["crashed"], **TABLE)
     assert [spotdrill("run", "--shard", f"{shard}/2", "--out", shard).status for shard in (1, 2)] == [0, 0]
     whole = spotdrill("check", 1, 2, "--out", "spotdrill-out")
     learned = {name: verdict for name, verdict in whole.verdicts.items() if name.split()[0] not in STANDARD}
@@ -40,7 +40,13 @@ serve(act, wait=20)
     expected += ["refuse-ReceiveMessage", "interrupt-received-2"]
     expected += ["kill-PutItem-rows-draining", "kill-DeleteMessage-draining"]
     assert learned == dict.fromkeys(expected, "pass")
-    assert (whole.status, whole.findings("warn")) == (0, {("crashed", "call-error-unhandled")})
+    assert (whole.status, {kind for kind, _ in whole.findings("warn")}) == (0, {"crashed"})  # it has no retries
+
+
+def test_worker_that_dies_of_a_refused_call_and_loses_nothing_gets_a_warning(spotdrill):
+    write_testbed(spotdrill)
+    outcome = spotdrill("run", "refuse-DeleteMessage")
+    assert (outcome.status, outcome.findings("warn")) == (0, {("crashed", "call-error-unhandled")})
 
 
 def test_run_that_is_killed_before_it_has_learned_is_no_pass(spotdrill):
@@ -121,7 +127,7 @@ poller = threading.Thread(target=poll)
 poller.start()
 stops_at = None
 while not stops_at or time.monotonic() < stops_at:
-    stops_at = stops_at or (stopping and time.monotonic() + 1.5)
+    stops_at = stops_at or (bool(stopping) and time.monotonic() + 1.5)
     handle(buffer.pop(0), 0.05) if buffer else time.sleep(0.05)
 poller.join()
 """

@@ -1,6 +1,12 @@
 """What several of these workers share."""
 
-import json, os, signal, sys, threading, time
+import json
+import os
+import signal
+import sys
+import threading
+import time
+
 import boto3
 
 FIXED = os.environ.get("FIXED") == "1"
@@ -26,5 +32,3 @@ def work(m, seconds=0.2):
     job = json.loads(m["Body"])["id"]
     time.sleep(seconds)
     sys.stdout.write(f"stored {job}\n")
-
-

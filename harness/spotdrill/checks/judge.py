@@ -12,6 +12,7 @@ from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice
 from spotdrill.checks.timeline import Timelines
+from spotdrill.history.ledger import Task
 from spotdrill.history.store import History
 from spotdrill.spec.expect import Kind
 from spotdrill.spec.scenario import Scenario
@@ -118,7 +119,7 @@ def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> F
     severity = _severity(record, first, repeat_total)
     remedies = (*context.task_protection(record, first), *advice(record.testbed, first.kind, first.cause.code))
     allowed = severity == "fail" and first.kind in record.testbed.allow
-    shows_output = first.kind == "crashed" and first.task and first.task.ended
+    shows_output = first.task and (first.kind == "crashed" or _failed_in_its_drain(first.task)) and first.task.ended
     return Finding(
         first.kind,
         "warn" if allowed else severity,
@@ -132,6 +133,11 @@ def _finding(record: Record, problems: list[Problem], timelines: Timelines) -> F
         shows_output.output if shows_output else (),
         allowed,
     )
+
+
+def _failed_in_its_drain(task: Task) -> bool:
+    """Statuses from 128 up come from signals."""
+    return task.noticed_at is not None and task.ended is not None and 0 < task.ended.exit_code < 128
 
 
 def _severity(record: Record, problem: Problem, repeat_total: int) -> Severity:

@@ -9,7 +9,7 @@ from spotdrill.spec.values import format_duration
 
 
 def lapse_cause(record: Record, job: Job) -> Cause | None:
-    return next((why_expired(lease) for lease in job.leases if lapse_under_work(record, lease)), None)
+    return next((why_expired(record, lease) for lease in job.leases if lapse_under_work(record, lease)), None)
 
 
 def lapse_under_work(record: Record, lease: Lease) -> events.Reappeared | None:
@@ -33,12 +33,15 @@ def last_sign_of_work(lease: Lease) -> float:
     return max([0, *done, *acts])
 
 
-def why_expired(lease: Lease) -> Cause:
+def why_expired(record: Record, lease: Lease) -> Cause:
     task, lapsed_at = lease.task, lease.lapses[0].t if lease.lapses else lease.until
     beats = [beat for held in task.leases for beat in extensions(held)]
     noticed_at = math.inf if task.noticed_at is None else task.noticed_at
+    has_heartbeat = any(
+        map(extensions, record.ledger.leases.values())
+    )  # the notice may have come before its first beat
     # One beat may have been on its way when the notice came.
-    if beats and noticed_at <= lapsed_at and sum(beat.t > noticed_at for beat in beats) <= 1:
+    if has_heartbeat and noticed_at <= lapsed_at and sum(beat.t > noticed_at for beat in beats) <= 1:
         return Cause(
             "heartbeat-stops-early",
             "the worker stopped extending visibility when it was told to stop, and went on with the job",

@@ -33,7 +33,7 @@ def overlap(record: Record) -> Iterator[Problem]:
                     if rival
                     else f"{name} was visible again while {lease.task.name} still worked on it"
                 )
-                yield Problem("overlap", why_expired(lease), what, message.jobs, lease.task)
+                yield Problem("overlap", why_expired(record, lease), what, message.jobs, lease.task)
                 break
 
 
@@ -43,7 +43,7 @@ def late_release(record: Record) -> Iterator[Problem]:
             releases = (act for act in lease.acts if isinstance(act, events.VisibilityChanged) and act.releasing)
             if (release := next(releases, None)) and (late := release.t - lease.lapses[0].t) > 0:
                 what = f"{lease.task.name} released a message {format_duration(late)} after it had come back by itself"
-                yield Problem("late-release", why_expired(lease), what, lease.message.jobs, lease.task)
+                yield Problem("late-release", why_expired(record, lease), what, lease.message.jobs, lease.task)
 
 
 def too_long(record: Record) -> Iterator[Problem]:

@@ -24,8 +24,8 @@ def lost(record: Record) -> Iterator[Problem]:
     deletes_first = any(_deleted_before_done(job) for job in ledger.jobs.values())
     copiers = {it.enqueued.task for it in ledger.messages.values() if _is_copy(it)}
     # One that was killed at a drain's delete had no chance to send the copy that would show what it was doing.
-    kills = (it for it in ledger.faults if (it.fault, it.point) == ("kill", "deleted") and not deletes_first)
-    copiers.update(name for it in kills for name in it.tasks[:1] if ledger.tasks[name].noticed_at is not None)
+    kills = (fault for fault in ledger.faults if _is_kill_after_a_delete(record, fault) and not deletes_first)
+    copiers.update(name for kill in kills for name in kill.tasks[:1] if ledger.tasks[name].noticed_at is not None)
     marked = {id for it in record.events if isinstance(it, events.Wrote) and it.outcome == "applied" for id in it.ids}
     for job in ledger.jobs.values():
         if job in ledger.undone and all(message.gone for message in job.messages):
@@ -42,6 +42,12 @@ def has_unread_copies(record: Record) -> bool:
     return not is_drained and any(
         it.enqueued.task and not (it.gone or it.jobs) for it in record.ledger.messages.values()
     )
+
+
+def _is_kill_after_a_delete(record: Record, fault: events.FaultFired) -> bool:
+    steps = record.scenario.steps[fault.step : fault.step + 1] if fault.point == "called" else ()
+    is_at_a_delete = fault.point == "deleted" or any((step.call or "").startswith("sqs:Delete") for step in steps)
+    return fault.fault == "kill" and is_at_a_delete
 
 
 def _deleted_before_done(job: Job) -> bool:
