@@ -9,7 +9,7 @@ import click
 import pytest
 
 from spotdrill.cli import main
-from spotdrill.spec.suite import find_scenario
+from spotdrill.load.suite import find_scenario
 from tests.support import ROOT, Command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,10 +3,10 @@
 import pytest
 
 from spotdrill.errors import SpecError
+from spotdrill.load.document import Document
+from spotdrill.load.plan import load_testbed, read_testbed
 from spotdrill.spec import testbed as spec
 from spotdrill.spec.automation import with_agreeing_rates
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import load_testbed, read_testbed
 
 HEAD = "worker: {command: x}\nautomation:\n  functions: {f: {handler: index.handler}}\n"
 TO_F = "targets: [{function: f}]"

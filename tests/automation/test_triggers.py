@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from spotdrill.spec.timetable import occurrences
+from spotdrill.awslang.timetable import occurrences
 from tests.automation.rig import ECHO, ONCE, function, python, simulate
 
 INTERRUPT = [{"after": "1m", "do": "interrupt"}]

@@ -17,7 +17,7 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.suite import open_suite, run_engine
 from spotdrill.explore.search import Bounds, Exploration
 from spotdrill.explore.trial import Trial
-from spotdrill.spec.plan import load_testbed, read_testbed
+from spotdrill.load.plan import load_testbed, read_testbed
 from spotdrill.spec.values import parse_duration
 from tests.cases.prepare import read_case
 from tests.support import WORKERS, read_events

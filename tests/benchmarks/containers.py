@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from spotdrill.spec.suite import QUICK
+from spotdrill.load.suite import QUICK
 from tests.support import SPOTDRILL, WORKERS
 
 TARGETS = {"localstack": 25, "embedded": 50}

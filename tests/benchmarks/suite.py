@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from spotdrill.driver.stage import cores
-from spotdrill.spec.suite import QUICK
+from spotdrill.load.suite import QUICK
 from tests.benchmarks.measure import scratch, timed
 from tests.support import WORKERS
 

@@ -10,12 +10,12 @@ import uvloop
 from spotdrill.clock import Clock
 from spotdrill.containers.engine import open_engine
 from spotdrill.containers.leftovers import LOCK_LABEL
+from spotdrill.load import plan as plans
+from spotdrill.load.document import Document
 from spotdrill.runtime.contract import Address, Launch
 from spotdrill.runtime.docker.runtime import DockerRuntime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
-from spotdrill.spec import plan as plans
-from spotdrill.spec.document import Document
 
 
 def in_loop(test):

@@ -10,8 +10,8 @@ from spotdrill.clock import Clock
 from spotdrill.ecs.api import EcsApi
 from spotdrill.ecs.cluster import Cluster
 from spotdrill.history.store import Recorder
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import load_testbed
+from spotdrill.load.document import Document
+from spotdrill.load.plan import load_testbed
 
 ACCOUNT = Account("111122223333", "us-east-1")
 MIXED = [{"name": "FARGATE", "base": 1, "weight": 1}, {"name": "FARGATE_SPOT", "weight": 3}]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spotdrill.automation.metric_math import evaluate
-from spotdrill.spec.metric_math import parse
+from spotdrill.awslang.metric_math import parse
 
 seeded = settings(max_examples=150)
 _ = None

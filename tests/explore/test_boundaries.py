@@ -8,8 +8,8 @@ from spotdrill.explore.frontier import Frontier
 from spotdrill.explore.trial import Trial
 from spotdrill.history import events
 from spotdrill.history.store import History
-from spotdrill.spec.document import parse_document
-from spotdrill.spec.plan import load_testbed, make_plan, read_testbed
+from spotdrill.load.document import parse_document
+from spotdrill.load.plan import load_testbed, make_plan, read_testbed
 from tests.support import WORKERS
 
 DOCUMENT = read_testbed(WORKERS / "probe/spotdrill.yaml")

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from spotdrill.history.store import read_history
+from spotdrill.load.document import read_document
+from spotdrill.load.plan import make_plan, read_testbed
 from spotdrill.report.run import RunResult
-from spotdrill.spec.document import read_document
-from spotdrill.spec.plan import make_plan, read_testbed
 
 V1 = Path(__file__).with_name("v1")
 

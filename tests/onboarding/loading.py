@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.plan import load_testbed, read_testbed
+from spotdrill.load.plan import load_testbed, read_testbed
 
 FILES = Path(__file__).with_name("files")
 

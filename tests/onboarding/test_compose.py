@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from spotdrill.spec.importers.interpolation import interpolate
+from spotdrill.load.importers.interpolation import interpolate
 
 
 @pytest.fixture

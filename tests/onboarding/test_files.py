@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spotdrill.spec.document import parse_document
-from spotdrill.spec.plan import make_plan, read_testbed
+from spotdrill.load.document import parse_document
+from spotdrill.load.plan import make_plan, read_testbed
 from tests.onboarding.loading import Project
 
 CLEAN = """\

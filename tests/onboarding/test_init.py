@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from spotdrill.spec.plan import load_testbed, read_testbed
+from spotdrill.load.plan import load_testbed, read_testbed
 from tests.support import SPOTDRILL, WORKERS
 
 WORKER = (WORKERS / "minimal/worker.py").read_text().replace("QUEUE_URL", "ORDERS_QUEUE_URL")

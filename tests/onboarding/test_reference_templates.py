@@ -2,7 +2,7 @@
 
 import pytest
 
-from spotdrill.spec.document import Document, read_document
+from spotdrill.load.document import Document, read_document
 from tests.onboarding.loading import FILES
 from tests.support import WORKERS
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from spotdrill.spec.document import read_document
+from spotdrill.load.document import read_document
 from spotdrill.spec.schema import schema_of
 from tests.support import ROOT, WORKERS
 

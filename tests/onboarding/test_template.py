@@ -5,9 +5,9 @@ import re
 import pytest
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import parse_document
-from spotdrill.spec.plan import load_testbed
-from spotdrill.spec.plan import testbed_document as expanded
+from spotdrill.load.document import parse_document
+from spotdrill.load.plan import load_testbed
+from spotdrill.load.plan import testbed_document as expanded
 from tests.onboarding.loading import FILES
 from tests.support import ROOT
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from spotdrill.spec.samples import sample_bodies
+from spotdrill.load.samples import sample_bodies
 
 LOOP = """\
 import json, os, urllib.parse, boto3

@@ -9,8 +9,8 @@ import pytest
 from spotdrill.driver.secrecy import Secrecy
 from spotdrill.driver.withholding import withhold
 from spotdrill.history import events
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import make_plan, read_testbed
+from spotdrill.load.document import Document
+from spotdrill.load.plan import make_plan, read_testbed
 from spotdrill.spec.scenario import Scenario
 from spotdrill.spec.testbed import Testbed
 from tests.formats.test_formats import V1

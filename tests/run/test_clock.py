@@ -3,7 +3,7 @@
 import pytest
 
 from spotdrill.clock import Clock
-from spotdrill.spec.suite import QUICK
+from spotdrill.load.suite import QUICK
 from tests.run.workers import write_testbed
 
 SHORT = {

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spotdrill.spec.suite import QUICK, STANDARD
+from spotdrill.load.suite import QUICK, STANDARD
 from spotdrill.spec.values import format_duration, parse_duration
 from tests.run.workers import write_testbed
 from tests.support import SPOTDRILL

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from spotdrill.spec.suite import STANDARD
+from spotdrill.load.suite import STANDARD
 from tests.run.workers import run_steps, write_testbed
 from tests.support import WORKERS, wait_until
 

@@ -5,7 +5,7 @@ from spotdrill.api.result import DrillFailed, Result
 from spotdrill.api.testbed import Testbed
 from spotdrill.checks.result import Finding, ScenarioResult
 from spotdrill.errors import SpecError, TestbedError
-from spotdrill.spec.suite import QUICK
+from spotdrill.load.suite import QUICK
 
 __all__ = [
     "QUICK",

@@ -19,12 +19,12 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.stage import open_stage
 from spotdrill.driver.standing.testbed import StandingTestbed
 from spotdrill.driver.suite import judge_saved
-from spotdrill.errors import SpecError
+from spotdrill.errors import SpecError, suggest
+from spotdrill.load.plan import Plan
+from spotdrill.load.references import check_steps
+from spotdrill.load.validation import validate
 from spotdrill.spec.faults import Victims
-from spotdrill.spec.plan import Plan
-from spotdrill.spec.references import check_steps
 from spotdrill.spec.scenario import Moment, Point, Scenario, Step
-from spotdrill.spec.validation import suggest, validate
 from spotdrill.spec.values import parse_duration
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from spotdrill.spec.document import Document
+from spotdrill.load.document import Document
 
 Settings = Mapping[str, Any]
 

@@ -19,12 +19,12 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.suite import Suite, run_plans
 from spotdrill.errors import SpecError
 from spotdrill.explore.learning import Learner
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan, make_plan, read_testbed, testbed_document
+from spotdrill.load.suite import STANDARD, make_plans
 from spotdrill.report.folder import DEFAULT_OUT
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import RunResult, begin_run, replay_command, save_reports
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import Plan, make_plan, read_testbed, testbed_document
-from spotdrill.spec.suite import STANDARD, make_plans
 
 Source = str | os.PathLike[str] | Settings
 

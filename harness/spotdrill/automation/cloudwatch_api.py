@@ -10,8 +10,8 @@ from spotdrill.automation.metric_math import Series, evaluate
 from spotdrill.automation.metrics import Sample
 from spotdrill.automation.monitoring import Monitoring
 from spotdrill.aws import Account, ApiError, Json
+from spotdrill.awslang import metric_math
 from spotdrill.clock import Clock
-from spotdrill.spec import metric_math
 from spotdrill.spec.alarms import Statistic
 from spotdrill.spec.fleet import MetricKey
 

@@ -19,11 +19,11 @@ from spotdrill.automation.loops import Chain, LoopWatch, Origin
 from spotdrill.automation.sandbox import Program, Sandboxes
 from spotdrill.automation.site import Site
 from spotdrill.aws import ApiError, Json
+from spotdrill.awslang.event_pattern import matcher
+from spotdrill.awslang.timetable import occurrences
 from spotdrill.errors import TestbedError
 from spotdrill.history import automation_events as events
 from spotdrill.spec.automation import UNIVERSAL, Target, name_in
-from spotdrill.spec.event_pattern import matcher
-from spotdrill.spec.timetable import occurrences
 
 _ACTIONS = {"ALARM": "alarm_actions", "OK": "ok_actions", "INSUFFICIENT_DATA": "insufficient_data_actions"}
 

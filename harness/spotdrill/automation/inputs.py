@@ -6,9 +6,9 @@ from typing import Any
 from spotdrill.automation.flows import Failure
 from spotdrill.automation.notices import iso_time
 from spotdrill.automation.site import Site
-from spotdrill.spec import json_path
+from spotdrill.awslang import json_path
+from spotdrill.awslang.event_pattern import render_template
 from spotdrill.spec.automation import Target
-from spotdrill.spec.event_pattern import render_template
 
 
 def target_input(site: Site, target: Target, event: Any, rule: str) -> Any:

@@ -11,8 +11,8 @@ from spotdrill.automation.functions import Functions
 from spotdrill.automation.loops import Origin
 from spotdrill.automation.site import Site
 from spotdrill.aws import ApiError, Json
+from spotdrill.awslang.states import INTEGRATION, INVOKE
 from spotdrill.spec.automation import name_in
-from spotdrill.spec.states import INTEGRATION, INVOKE
 
 _ERROR_PREFIXES = {"ecs": "Ecs", "cloudwatch": "CloudWatch", "sns": "SNS"}
 

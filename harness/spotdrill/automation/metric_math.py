@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from spotdrill.spec.metric_math import Node
+from spotdrill.awslang.metric_math import Node
 
 Series = list[float | None]  # one value for each period, oldest first; None where there is no data
 

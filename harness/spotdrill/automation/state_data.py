@@ -15,8 +15,8 @@ from typing import Any
 from spotdrill.automation.flows import Failure
 from spotdrill.automation.notices import iso_time
 from spotdrill.aws import Json
-from spotdrill.spec import json_path
-from spotdrill.spec.states import COMPARISON
+from spotdrill.awslang import json_path
+from spotdrill.awslang.states import COMPARISON
 
 _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     "Equals": operator.eq,

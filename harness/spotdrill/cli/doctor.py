@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
     from spotdrill.containers.images import Image
-    from spotdrill.spec.importers.dockerfile import Stage
+    from spotdrill.load.importers.dockerfile import Stage
     from spotdrill.spec.testbed import Testbed
 
 _Row = tuple[str, bool, str]  # a part of the machine, whether it works, and the detail or the remedy
@@ -37,7 +37,7 @@ def command(file: Path | None) -> None:
     from spotdrill.checks.review import review
     from spotdrill.cli.starts import start_of
     from spotdrill.driver.secrecy import Secrecy
-    from spotdrill.spec.plan import Plan, load_testbed, read_testbed
+    from spotdrill.load.plan import Plan, load_testbed, read_testbed
     from spotdrill.spec.scenario import Scenario
 
     file = file or flags.default_file()
@@ -158,7 +158,7 @@ def _find(client: "DockerClient | None", image: str) -> "Image | None":
 
 
 def _inspect(client: "DockerClient | None", image: str) -> "Stage | None":
-    from spotdrill.spec.importers.dockerfile import Stage
+    from spotdrill.load.importers.dockerfile import Stage
 
     config = (_find(client, image) or {}).get("Config")
     return config and Stage(entry_point=tuple(config.get("Entrypoint") or ()), command=tuple(config.get("Cmd") or ()))

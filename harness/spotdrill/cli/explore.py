@@ -57,13 +57,13 @@ def command(
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import open_suite, run_engine
     from spotdrill.explore.search import Bounds, Exploration
+    from spotdrill.load.document import Document
+    from spotdrill.load.plan import make_plan
     from spotdrill.report.coverage import Coverage
     from spotdrill.report.folder import claim_folder
     from spotdrill.report.manifest import Shard
     from spotdrill.report.progress import Progress
     from spotdrill.report.run import RunResult, begin_run, save_manifest, save_reports
-    from spotdrill.spec.document import Document
-    from spotdrill.spec.plan import make_plan
 
     testbed = flags.open_testbed(file)
     whole = [make_plan("clean", testbed, Document.of({}, "clean"))]

@@ -12,10 +12,10 @@ from pathlib import Path
 import yaml
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.importers.files import import_file
-from spotdrill.spec.importers.imported import Imported
+from spotdrill.load.importers.files import import_file
+from spotdrill.load.importers.imported import Imported
+from spotdrill.load.text_files import read_text
 from spotdrill.spec.source import Source
-from spotdrill.spec.text_files import read_text
 
 # Those that say most about production come first.
 _CANDIDATES = (

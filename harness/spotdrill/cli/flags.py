@@ -11,7 +11,7 @@ import click
 from spotdrill.errors import SpecError
 
 if TYPE_CHECKING:
-    from spotdrill.spec.document import Document
+    from spotdrill.load.document import Document
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -74,8 +74,8 @@ def default_file() -> Path | None:
 
 def open_testbed(file: Path | None) -> "Document":
     """A worker after `--` needs no file, and replaces the main service's command in one."""
-    from spotdrill.spec.document import Document
-    from spotdrill.spec.plan import load_testbed, read_testbed, testbed_document
+    from spotdrill.load.document import Document
+    from spotdrill.load.plan import load_testbed, read_testbed, testbed_document
 
     file, words = file or default_file(), worker_words()
     if words is None:

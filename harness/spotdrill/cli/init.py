@@ -13,7 +13,7 @@ from spotdrill.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from spotdrill.checks.result import ScenarioResult
-    from spotdrill.spec.plan import Plan
+    from spotdrill.load.plan import Plan
 
 
 @click.command("init", cls=flags.WithWorker)
@@ -99,8 +99,8 @@ def _first_lines(
 ) -> tuple[str, list[str], tuple[str, ...]]:
     """What they come from, the lines, and what could not be used."""
     from spotdrill.cli import first_testbed
-    from spotdrill.spec.importers.files import import_file
-    from spotdrill.spec.importers.overlay import notes_of
+    from spotdrill.load.importers.files import import_file
+    from spotdrill.load.importers.overlay import notes_of
     from spotdrill.spec.source import Source
 
     if (words := flags.worker_words()) is not None:
@@ -120,9 +120,9 @@ def _first_lines(
 def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]:
     """With what could not be used. There is no plan while the file lacks something."""
     from spotdrill.cli.first_testbed import HEADER
-    from spotdrill.spec.document import parse_document
-    from spotdrill.spec.plan import testbed_document
-    from spotdrill.spec.suite import make_plans
+    from spotdrill.load.document import parse_document
+    from spotdrill.load.plan import testbed_document
+    from spotdrill.load.suite import make_plans
 
     try:
         document = testbed_document(parse_document("\n".join([HEADER, *lines]), str(file)), file.resolve().parent)

@@ -11,9 +11,9 @@ from spotdrill.cli import flags
 @flags.file_flag
 def command(file: Path | None) -> None:
     """List the bundled scenarios, and those in scenarios/ beside the testbed file."""
+    from spotdrill.load.document import read_document
+    from spotdrill.load.suite import QUICK, STANDARD, named_scenarios
     from spotdrill.report.text import printable
-    from spotdrill.spec.document import read_document
-    from spotdrill.spec.suite import QUICK, STANDARD, named_scenarios
 
     paths = named_scenarios(file.parent if file else Path())
     width = max(map(len, paths))

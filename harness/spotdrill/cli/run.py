@@ -12,13 +12,13 @@ from spotdrill.cli.conclusion import conclude
 from spotdrill.errors import SpecError
 
 if TYPE_CHECKING:
-    from spotdrill.spec.plan import Plan
+    from spotdrill.load.plan import Plan
 
 _LEARNED_NAME_WIDTH = 32
 
 
 def _complete(ctx: click.Context, param: click.Parameter, begun: str) -> list[CompletionItem]:
-    from spotdrill.spec.suite import named_scenarios
+    from spotdrill.load.suite import named_scenarios
 
     file = ctx.params.get("file")
     names = [CompletionItem(it) for it in named_scenarios(file.parent if file else Path()) if it.startswith(begun)]
@@ -58,7 +58,7 @@ def command(
     if quick and scenarios:
         raise SpecError("--quick chooses the scenarios itself. Leave it out, or name none.")
 
-    from spotdrill.spec.suite import QUICK, STANDARD, make_plans
+    from spotdrill.load.suite import QUICK, STANDARD, make_plans
 
     names = scenarios or (QUICK if quick else STANDARD)
     testbed = flags.open_testbed(file)

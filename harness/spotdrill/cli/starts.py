@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from spotdrill.checks.review import Start, is_shell, program_of
 from spotdrill.errors import SpecError
-from spotdrill.spec.importers.dockerfile import Stage, read_stage
+from spotdrill.load.importers.dockerfile import Stage, read_stage
+from spotdrill.load.text_files import read_text
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
-from spotdrill.spec.text_files import read_text
 
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+)?(\S+)")
 

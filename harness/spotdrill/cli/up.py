@@ -37,12 +37,12 @@ def command(
     from spotdrill.driver.standing import control
     from spotdrill.driver.standing.testbed import Watchers, stand
     from spotdrill.driver.suite import run_engine
+    from spotdrill.load.document import Document
+    from spotdrill.load.plan import make_plan
     from spotdrill.report import terminal
     from spotdrill.report.folder import claim_folder
     from spotdrill.report.run import begin_run, judge_again, save_reports
     from spotdrill.report.text import printable
-    from spotdrill.spec.document import Document
-    from spotdrill.spec.plan import make_plan
 
     plan = make_plan(_NAME, flags.open_testbed(file), Document.of({"description": "Run by hand."}, _NAME))
     socket = control.socket_of(file or flags.default_file() or Path.cwd())

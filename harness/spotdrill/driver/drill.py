@@ -39,8 +39,8 @@ from spotdrill.gateway.gateway import Gateway
 from spotdrill.history import events
 from spotdrill.history.ledger import Ledger
 from spotdrill.history.store import FORMAT_VERSION, Recorder
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.contract import Finished, Host
-from spotdrill.spec.plan import Plan
 
 Stop = Literal["skipped", "cancelled", "broke"]
 

@@ -23,11 +23,11 @@ from spotdrill.ecs.cluster import Cluster
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history.store import Recorder
+from spotdrill.load.automation_files import language_of
 from spotdrill.runtime.contract import Address
 from spotdrill.runtime.spawner import Spawner
 from spotdrill.scratch import scratch_folder
 from spotdrill.spec.automation import Function
-from spotdrill.spec.automation_files import language_of
 from spotdrill.spec.testbed import Testbed
 
 _OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states", "application-autoscaling")

@@ -10,8 +10,8 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from spotdrill.driver.masker import URL_PASSWORD
+from spotdrill.load.references import texts
 from spotdrill.spec.given import LOOKS_SECRET, TRIVIAL, Given, is_given
-from spotdrill.spec.references import texts
 from spotdrill.spec.variables import literal_parts, references
 
 # In a value, unlike a log line, nothing follows the URL, so its password may hold anything.

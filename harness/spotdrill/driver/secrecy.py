@@ -9,7 +9,7 @@ from spotdrill.driver.known_values import KnownValues
 from spotdrill.driver.masker import Masker
 from spotdrill.history.event import Event
 from spotdrill.history.events import Called, FaultFired, Mentioned, Signalled
-from spotdrill.spec.plan import Plan
+from spotdrill.load.plan import Plan
 from spotdrill.spec.testbed import Testbed
 
 _FREE_TEXT = {"detail", "error", "text"}

@@ -14,11 +14,11 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.standing.control import remove_dead_sockets
 from spotdrill.driver.turns import Turns
 from spotdrill.errors import SpecError
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.contract import Host, Runtime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
 from spotdrill.scratch import remove_dead_scratch
-from spotdrill.spec.plan import Plan
 
 
 def cores() -> int:

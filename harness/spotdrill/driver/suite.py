@@ -21,7 +21,7 @@ from spotdrill.driver.pauses import PauseWatch
 from spotdrill.driver.stage import Stage, cores, open_stage
 from spotdrill.errors import TestbedError
 from spotdrill.history.store import is_large, read_history
-from spotdrill.spec.plan import Plan
+from spotdrill.load.plan import Plan
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill, Stop

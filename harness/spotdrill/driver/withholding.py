@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from spotdrill.driver.known_values import KnownValues
 from spotdrill.driver.masker import MASK, Masker
-from spotdrill.spec.document import KeyPath
+from spotdrill.load.document import KeyPath
+from spotdrill.load.plan import Plan
+from spotdrill.load.references import texts
 from spotdrill.spec.given import TRIVIAL, is_given
-from spotdrill.spec.plan import Plan
-from spotdrill.spec.references import texts
 from spotdrill.spec.variables import literal_parts, outside_references
 
 # Settings into which a value may be filled or copied. The rest are names and figures, which verdicts rest on.

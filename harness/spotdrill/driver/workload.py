@@ -18,9 +18,9 @@ from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.message import Draft, parse_draft
 from spotdrill.history import events
+from spotdrill.load.samples import sample_bodies
 from spotdrill.spec.faults import Send
 from spotdrill.spec.jobs import JobKind
-from spotdrill.spec.samples import sample_bodies
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill

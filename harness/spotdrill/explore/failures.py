@@ -14,12 +14,12 @@ from spotdrill.explore.shrink import shrink
 from spotdrill.explore.trial import Trial
 from spotdrill.history import events
 from spotdrill.history.store import read_history
+from spotdrill.load.document import Document
+from spotdrill.load.plan import load_testbed
 from spotdrill.report.coverage import Shrunk
 from spotdrill.report.folder import save
 from spotdrill.scratch import scratch_folder
-from spotdrill.spec.document import Document
 from spotdrill.spec.expect import Kind
-from spotdrill.spec.plan import load_testbed
 
 
 async def shrink_failure(

@@ -7,16 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from spotdrill.checks.result import ScenarioResult
-from spotdrill.errors import SpecError
+from spotdrill.errors import SpecError, suggest
 from spotdrill.explore.calls import trials_of_a_drain, trials_of_jobs
 from spotdrill.explore.trial import Trial
 from spotdrill.history.store import read_history
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan
+from spotdrill.load.suite import INTERRUPTED, UNDISTURBED, learned_among, teacher_of
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import save_manifest
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import Plan
-from spotdrill.spec.suite import INTERRUPTED, UNDISTURBED, learned_among, teacher_of
-from spotdrill.spec.validation import suggest
 
 
 class Learner:

@@ -10,12 +10,12 @@ from spotdrill.errors import SpecError
 from spotdrill.explore.restoring import current_plan, restore, withheld_in
 from spotdrill.history import events
 from spotdrill.history.store import read_history
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan, load_testbed, make_plan, read_testbed
 from spotdrill.report.digest import distinct_problems
 from spotdrill.report.manifest import read_manifest
 from spotdrill.report.run import history_in, holds_a_run, judge_again
 from spotdrill.spec.automation import with_agreeing_rates
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import Plan, load_testbed, make_plan, read_testbed
 
 
 @dataclass(frozen=True)

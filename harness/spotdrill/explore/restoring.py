@@ -8,10 +8,10 @@ from typing import Any
 from spotdrill.driver.masker import MASK
 from spotdrill.errors import SpecError
 from spotdrill.history.events import Began
-from spotdrill.spec.document import Document, KeyPath, read_document
+from spotdrill.load.document import Document, KeyPath, read_document
+from spotdrill.load.plan import Plan, make_plan, read_testbed
+from spotdrill.load.references import texts
 from spotdrill.spec.given import is_given
-from spotdrill.spec.plan import Plan, make_plan, read_testbed
-from spotdrill.spec.references import texts
 
 
 def withheld_in(began: Began) -> Sequence[KeyPath]:

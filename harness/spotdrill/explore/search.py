@@ -17,10 +17,10 @@ from spotdrill.explore.moves import Move
 from spotdrill.explore.trial import Trial
 from spotdrill.history import events
 from spotdrill.history.store import History, read_history
+from spotdrill.load.document import Document
+from spotdrill.load.plan import load_testbed
 from spotdrill.report.coverage import Coverage
-from spotdrill.spec.document import Document
 from spotdrill.spec.expect import Kind
-from spotdrill.spec.plan import load_testbed
 
 _TRIES = 3  # for a trial that a pass needs, and that proved nothing
 _PACE_SECONDS = 0.02

@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
-from spotdrill.spec.document import Document
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan, make_plan
 from spotdrill.spec.expect import Kind
-from spotdrill.spec.plan import Plan, make_plan
 
 StepData = dict[str, Any]  # as in a scenario file
 

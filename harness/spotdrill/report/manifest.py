@@ -10,9 +10,9 @@ import msgspec
 from spotdrill.checks.result import RESULT_VERSION
 from spotdrill.driver.secrecy import without_secrets
 from spotdrill.errors import SpecError
+from spotdrill.load.plan import Plan
 from spotdrill.report.coverage import Coverage
 from spotdrill.report.folder import MANIFEST
-from spotdrill.spec.plan import Plan
 
 
 class Shard(msgspec.Struct, frozen=True):

@@ -13,6 +13,7 @@ from spotdrill.driver.scenario_folder import check_vacant
 from spotdrill.driver.suite import judge_saved
 from spotdrill.errors import SpecError
 from spotdrill.history.store import read_history
+from spotdrill.load.suite import QUICK
 from spotdrill.report.coverage import Coverage
 from spotdrill.report.digest import Digest
 from spotdrill.report.folder import MANIFEST, check_names, remove_reports, save
@@ -20,7 +21,6 @@ from spotdrill.report.html import page
 from spotdrill.report.junit import junit
 from spotdrill.report.manifest import Manifest, Shard, read_manifest
 from spotdrill.report.markdown import markdown
-from spotdrill.spec.suite import QUICK
 
 _NOT_TRIED_BY_QUICK = (
     "Not tried by --quick: refused, late or partly failed calls, a kill after each call, a job that outlasts the "

@@ -8,8 +8,8 @@ from typing import Protocol
 
 from spotdrill.clock import Clock
 from spotdrill.history.events import Process
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.tracing import Tracing
-from spotdrill.spec.plan import Plan
 from spotdrill.spec.service import Service
 
 

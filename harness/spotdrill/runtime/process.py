@@ -15,12 +15,12 @@ from pathlib import Path
 from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
+from spotdrill.load.plan import Plan
 from spotdrill.runtime import procfs
 from spotdrill.runtime.contract import Address, Exit, Finished, Launch
 from spotdrill.runtime.spawner import Spawner, Tree
 from spotdrill.runtime.tracing import LONGEST_LINE, TURNED_OFF, Tracing, is_turned_off
 from spotdrill.scratch import scratch_folder
-from spotdrill.spec.plan import Plan
 
 _WINDOW = (50, 1000)  # wide, or a logger that wraps lines could cut an id in two
 _READS_AT_ONCE = 32  # more than a terminal buffers, yet a flood cannot starve the event loop

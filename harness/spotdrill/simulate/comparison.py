@@ -10,6 +10,9 @@ import msgspec
 from spotdrill.checks.result import RESULT_VERSION, Verdict, overall
 from spotdrill.driver.scenario_folder import check_vacant
 from spotdrill.errors import TestbedError
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan, make_plan, read_testbed
+from spotdrill.load.suite import make_plans, named_scenarios
 from spotdrill.report.folder import SIMULATION_PAGE, check_names, save
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import save_manifest
@@ -17,9 +20,6 @@ from spotdrill.simulate.outcome import Outcome, outcome_of
 from spotdrill.simulate.page import Strips, page, strips_of
 from spotdrill.simulate.simulation import USUAL_SECONDS, Simulation
 from spotdrill.simulate.weather import check_steps
-from spotdrill.spec.document import Document
-from spotdrill.spec.plan import Plan, make_plan, read_testbed
-from spotdrill.spec.suite import make_plans, named_scenarios
 
 _RESULT = "result.json"
 

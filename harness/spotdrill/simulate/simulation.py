@@ -23,11 +23,11 @@ from spotdrill.ecs.placement import split
 from spotdrill.history import ecs_events, events
 from spotdrill.history.event import Event
 from spotdrill.history.store import FORMAT_VERSION, Recorder
+from spotdrill.load.plan import Plan
 from spotdrill.simulate.queue_model import NO_LOAD, QueueModel
 from spotdrill.simulate.tasks import InertTasks
 from spotdrill.simulate.weather import Weather
 from spotdrill.spec.fleet import alarm_horizon, queue_names
-from spotdrill.spec.plan import Plan
 from spotdrill.spec.simulation import Load
 from spotdrill.spec.testbed import Testbed
 

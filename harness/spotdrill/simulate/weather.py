@@ -10,8 +10,8 @@ from spotdrill.ecs.task import Task
 from spotdrill.ecs.victims import pick_victims
 from spotdrill.errors import SpecError
 from spotdrill.history.events import FaultFired, FaultMissed
+from spotdrill.load.plan import Plan
 from spotdrill.spec import faults
-from spotdrill.spec.plan import Plan
 from spotdrill.spec.scenario import Step
 from spotdrill.spec.simulation import Droughts
 from spotdrill.spec.values import format_duration

@@ -1,1 +1,1 @@
-"""Testbed and scenario files, read into frozen models."""
+"""Testbeds and scenarios, as frozen models."""

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from spotdrill.spec import metric_math
-from spotdrill.spec.values import Duration, FieldError, Model, Text
+from spotdrill.awslang import metric_math
+from spotdrill.errors import FieldError
+from spotdrill.spec.values import Duration, Model, Text
 
 QUEUE_NAMESPACE = "AWS/SQS"
 SERVICE_NAMESPACE = "ECS/ContainerInsights"

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from spotdrill.aws import Json
-from spotdrill.spec.event_pattern import check_pattern
-from spotdrill.spec.json_path import check_path
-from spotdrill.spec.states import INTEGRATION, INVOKE, Where, check_definition, tasks_of
-from spotdrill.spec.timetable import agreeing_rate, check_expression, check_zone
-from spotdrill.spec.validation import suggest
-from spotdrill.spec.values import Command, Duration, FieldError, Model, Name, Text, between
+from spotdrill.awslang.event_pattern import check_pattern
+from spotdrill.awslang.json_path import check_path
+from spotdrill.awslang.states import INTEGRATION, INVOKE, Where, check_definition, tasks_of
+from spotdrill.awslang.timetable import agreeing_rate, check_expression, check_zone
+from spotdrill.errors import FieldError, suggest
+from spotdrill.spec.values import Command, Duration, Model, Name, Text, between
 from spotdrill.spec.worker import Environment
 
 UNIVERSAL = re.compile(r"arn:aws:scheduler:::aws-sdk:(ecs|cloudwatch):(\w+)")

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from spotdrill.errors import suggest
 from spotdrill.spec.jobs import MAX_JOBS
 from spotdrill.spec.service import MAX_TASKS, Provider, Strategy, check_strategy
-from spotdrill.spec.validation import suggest
 from spotdrill.spec.values import Command, Duration, Model, Text
 from spotdrill.spec.worker import Environment
 

@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Metric
 from spotdrill.spec.expect import BY_SERVICE
-from spotdrill.spec.validation import suggest
-from spotdrill.spec.values import FieldError
 
 if TYPE_CHECKING:
     from spotdrill.spec.testbed import Testbed

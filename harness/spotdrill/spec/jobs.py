@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
-from spotdrill.spec.values import Command, Duration, FieldError, Model, Text, between
+from spotdrill.errors import FieldError
+from spotdrill.spec.values import Command, Duration, Model, Text, between
 
 MAX_JOBS = 1_000_000
 _MAX_ATTRIBUTES = 10

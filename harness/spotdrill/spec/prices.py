@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+import yaml
 from pydantic import Field
 
-from spotdrill.spec.document import read_document
 from spotdrill.spec.service import Provider, Service
 from spotdrill.spec.values import Model, Text
 
@@ -42,7 +42,7 @@ class Tariff:
 
 @functools.cache
 def _listed() -> dict[str, Prices]:
-    regions = read_document(Path(__file__).with_name("prices.yaml")).data
+    regions = yaml.load(Path(__file__).with_name("prices.yaml").read_bytes(), yaml.CBaseLoader)
     return {region: Prices.model_validate(prices) for region, prices in regions.items()}
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from spotdrill.spec.values import Duration, FieldError, Model, Text, between
+from spotdrill.errors import FieldError
+from spotdrill.spec.values import Duration, Model, Text, between
 
 QUEUE_NAME = re.compile(r"(?=.{1,80}$)[A-Za-z0-9_-]+(\.fifo)?")
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from spotdrill.errors import FieldError
 from spotdrill.spec.jobs import Body
-from spotdrill.spec.values import FieldError, Model, Text
+from spotdrill.spec.values import Model, Text
 
 KeyType = Literal["S", "N", "B"]
 

@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from spotdrill.spec.values import Duration, FieldError, Model, Text
+from spotdrill.errors import FieldError
+from spotdrill.spec.values import Duration, Model, Text
 
 MAX_TASKS = 5000
 

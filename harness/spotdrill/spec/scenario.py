@@ -5,8 +5,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from spotdrill.errors import FieldError
 from spotdrill.spec.faults import Action, CallName, Victims
-from spotdrill.spec.values import Duration, FieldError, Model, Text
+from spotdrill.spec.values import Duration, Model, Text
 
 # Where the gateway can catch a task.
 Point = Literal[

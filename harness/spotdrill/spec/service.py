@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from spotdrill.errors import FieldError
 from spotdrill.spec.scaling import MAX_TASKS as MAX_TASKS
 from spotdrill.spec.scaling import Scaling
-from spotdrill.spec.values import Duration, FieldError, Model, Text
+from spotdrill.spec.values import Duration, Model, Text
 from spotdrill.spec.worker import Worker
 
 Provider = Literal["FARGATE", "FARGATE_SPOT"]

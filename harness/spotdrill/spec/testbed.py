@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.alarms import Alarm
 from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.automation import Automation
@@ -19,8 +20,7 @@ from spotdrill.spec.queue import Queue
 from spotdrill.spec.resources import Resources
 from spotdrill.spec.service import Service
 from spotdrill.spec.simulation import Simulation
-from spotdrill.spec.validation import suggest
-from spotdrill.spec.values import FieldError, Model, Name, Text
+from spotdrill.spec.values import Model, Name, Text
 
 
 class Testbed(Model):

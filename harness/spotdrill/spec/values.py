@@ -18,14 +18,6 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, serialize_by_alias=True)
 
 
-class FieldError(ValueError):
-    """Raised by a check that spans fields, to point at the line of the one that should change."""
-
-    def __init__(self, path: tuple[str | int, ...], message: str) -> None:
-        super().__init__(message)
-        self.path = path
-
-
 def parse_duration(value: object) -> float:
     """Seconds, from `90`, `90s` or `1m30s`."""
     text = str(value).strip().lower()

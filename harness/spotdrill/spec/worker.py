@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.docker import Build, EarlyText, Platform, Volume
-from spotdrill.spec.validation import suggest
-from spotdrill.spec.values import Command, Duration, FieldError, Model, Name, Text, between
+from spotdrill.spec.values import Command, Duration, Model, Name, Text, between
 
 # What sidecars call the container that the service's own settings describe.
 MAIN_CONTAINER = "worker"

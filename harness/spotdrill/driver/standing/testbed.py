@@ -20,16 +20,16 @@ from spotdrill.driver.stage import open_stage
 from spotdrill.driver.standing import control
 from spotdrill.driver.standing.snapshot import snapshot
 from spotdrill.driver.suite import on_stop_signal
-from spotdrill.errors import SpecError, TestbedError
+from spotdrill.errors import SpecError, TestbedError, suggest
 from spotdrill.gateway.caller import Caller
 from spotdrill.history.event import Event
+from spotdrill.load.document import Document
+from spotdrill.load.plan import Plan
+from spotdrill.load.references import check_steps
+from spotdrill.load.validation import validate
 from spotdrill.runtime.contract import Address
-from spotdrill.spec.document import Document
 from spotdrill.spec.faults import Action, Deploy, Victims
-from spotdrill.spec.plan import Plan
-from spotdrill.spec.references import check_steps
 from spotdrill.spec.scenario import Scenario
-from spotdrill.spec.validation import suggest, validate
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from spotdrill.containers import images
 from spotdrill.containers.compose import ComposeModel
 from spotdrill.containers.engine import Engine
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.docker.definition import with_default_build
 from spotdrill.runtime.docker.dependencies import private_model
 from spotdrill.runtime.docker.gating import obstacle_in
 from spotdrill.spec.docker import Dependencies
-from spotdrill.spec.plan import Plan
 from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_container, remove_labelled
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.contract import Address, Finished, Launch
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.commands import Commands
@@ -18,7 +19,6 @@ from spotdrill.runtime.docker.gating import gated
 from spotdrill.runtime.docker.output import whole_lines
 from spotdrill.runtime.docker.task import DockerTask
 from spotdrill.runtime.tracing import Tracing
-from spotdrill.spec.plan import Plan
 
 _SCENARIO_LABEL = "spotdrill.scenario"
 

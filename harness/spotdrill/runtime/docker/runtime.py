@@ -12,13 +12,13 @@ from spotdrill.clock import Clock
 from spotdrill.containers.compose import Project
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_labelled
+from spotdrill.load.plan import Plan
 from spotdrill.runtime.docker import dependencies
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.helper import Helper
 from spotdrill.runtime.docker.host import DockerHost
 from spotdrill.runtime.docker.traced_services import services_on_clock
-from spotdrill.spec.plan import Plan
 from spotdrill.tracer.messages import SetDate
 
 # By default an engine has addresses for only 31 networks, and other runs need some.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from spotdrill.load.importers.imported import ACCOUNT, Imported, Setting, variable
+from spotdrill.load.importers.node import Node, UnresolvedError
 from spotdrill.spec.given import LOOKS_SECRET, TRIVIAL
-from spotdrill.spec.importers.imported import ACCOUNT, Imported, Setting, variable
-from spotdrill.spec.importers.node import Node, UnresolvedError
 from spotdrill.spec.queue import QUEUE_NAME
 from spotdrill.spec.resources import BUCKET_NAME
 from spotdrill.spec.variables import CREDENTIALS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document, KeyPath, Origin
+from spotdrill.load.document import Document, KeyPath, Origin
 from spotdrill.spec.values import as_text
 
 

@@ -3,16 +3,16 @@
 import difflib
 from collections.abc import Iterator
 
-from spotdrill.spec.document import Document
+from spotdrill.errors import suggest
+from spotdrill.load.document import Document
+from spotdrill.load.importers.cdk_assets import Assets
+from spotdrill.load.importers.imported import Imported
+from spotdrill.load.importers.stack import Stack
+from spotdrill.load.importers.template_alarms import put_alarms, put_scaling_limits
+from spotdrill.load.importers.template_automation import AutomationImport
+from spotdrill.load.importers.template_services import put_services
+from spotdrill.load.importers.template_stores import put_queues, put_stores
 from spotdrill.spec.given import Given
-from spotdrill.spec.importers.cdk_assets import Assets
-from spotdrill.spec.importers.imported import Imported
-from spotdrill.spec.importers.stack import Stack
-from spotdrill.spec.importers.template_alarms import put_alarms, put_scaling_limits
-from spotdrill.spec.importers.template_automation import AutomationImport
-from spotdrill.spec.importers.template_services import put_services
-from spotdrill.spec.importers.template_stores import put_queues, put_stores
-from spotdrill.spec.validation import suggest
 
 _READ = (
     "SQS::", "SNS::", "S3::", "DynamoDB::", "SSM::Parameter", "SecretsManager::", "ECS::", "ApplicationAutoScaling::",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from spotdrill.spec.validation import suggest
+from spotdrill.errors import suggest
 
 Kind = Literal["scalar", "series", "array", "word"]
 

@@ -8,13 +8,13 @@ from typing import Any
 from dotenv.parser import parse_stream
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import MAX_DEPTH, Document, read_document
+from spotdrill.load.document import MAX_DEPTH, Document, read_document
+from spotdrill.load.importers.environment import Variable, queue_part
+from spotdrill.load.importers.imported import variable
+from spotdrill.load.importers.interpolation import interpolate, names_in
+from spotdrill.load.importers.node import Node, UnknownError, UnresolvedError
+from spotdrill.load.text_files import read_text
 from spotdrill.spec.given import Given
-from spotdrill.spec.importers.environment import Variable, queue_part
-from spotdrill.spec.importers.imported import variable
-from spotdrill.spec.importers.interpolation import interpolate, names_in
-from spotdrill.spec.importers.node import Node, UnknownError, UnresolvedError
-from spotdrill.spec.text_files import read_text
 from spotdrill.spec.variables import CREDENTIALS
 
 

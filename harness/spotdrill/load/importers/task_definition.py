@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from spotdrill.spec.document import Document
-from spotdrill.spec.importers.environment import Environment, Variable, note_region
-from spotdrill.spec.importers.imported import Imported, Setting, has_variable
-from spotdrill.spec.importers.node import Node, UnknownError, UnresolvedError
-from spotdrill.spec.validation import suggest
+from spotdrill.errors import suggest
+from spotdrill.load.document import Document
+from spotdrill.load.importers.environment import Environment, Variable, note_region
+from spotdrill.load.importers.imported import Imported, Setting, has_variable
+from spotdrill.load.importers.node import Node, UnknownError, UnresolvedError
 from spotdrill.spec.worker import MAIN_CONTAINER
 
 # As CodePipeline, Terraform or envsubst, and Jinja or ecspresso write them.

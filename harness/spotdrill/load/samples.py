@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from spotdrill.errors import SpecError
+from spotdrill.load.text_files import read_text
 from spotdrill.spec.jobs import Jobs, as_json
-from spotdrill.spec.text_files import read_text
 
 
 def sample_bodies(jobs: Jobs, folder: str) -> tuple[str, ...]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from spotdrill.spec.document import MAX_DEPTH
-from spotdrill.spec.importers.node import UnknownError
+from spotdrill.load.document import MAX_DEPTH
+from spotdrill.load.importers.node import UnknownError
 
 _START = re.compile(r"\$(?:(\$)|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:\}|(:?)([-+?])))")
 _BRACE = re.compile(r"[{}]")

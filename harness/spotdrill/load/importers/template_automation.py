@@ -5,13 +5,13 @@ import re
 from functools import cache
 from typing import Any
 
+from spotdrill.load.importers.cdk_assets import Assets
+from spotdrill.load.importers.environment import Environment, Variable
+from spotdrill.load.importers.imported import ACCOUNT, lookup
+from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.importers.stack import Resource, Stack
+from spotdrill.load.importers.template_stores import json_in
 from spotdrill.spec.automation import UNIVERSAL, Automation, Function, Rule, Schedule, name_in
-from spotdrill.spec.importers.cdk_assets import Assets
-from spotdrill.spec.importers.environment import Environment, Variable
-from spotdrill.spec.importers.imported import ACCOUNT, lookup
-from spotdrill.spec.importers.node import Node, UnresolvedError
-from spotdrill.spec.importers.stack import Resource, Stack
-from spotdrill.spec.importers.template_stores import json_in
 
 _OUR_SOURCES = {"aws.ecs", "aws.cloudwatch"}
 _ANY_ACCOUNT = "0" * 12  # in automation, every account stands for the scenario's own

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spotdrill.bundle import bundled
-from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document, read_document
-from spotdrill.spec.plan import Plan, make_plan
-from spotdrill.spec.validation import suggest
+from spotdrill.errors import SpecError, suggest
+from spotdrill.load.document import Document, read_document
+from spotdrill.load.plan import Plan, make_plan
 
 QUICK = (
     "clean",

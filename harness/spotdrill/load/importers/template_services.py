@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
-from spotdrill.spec.importers.cdk_assets import Assets
-from spotdrill.spec.importers.node import Node, UnresolvedError
-from spotdrill.spec.importers.stack import Resource, Stack
-from spotdrill.spec.importers.task_definition import Surroundings, put_task
-from spotdrill.spec.importers.template_stores import json_in, stored_value
-from spotdrill.spec.validation import suggest
+from spotdrill.errors import suggest
+from spotdrill.load.importers.cdk_assets import Assets
+from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.importers.stack import Resource, Stack
+from spotdrill.load.importers.task_definition import Surroundings, put_task
+from spotdrill.load.importers.template_stores import json_in, stored_value
 
 
 def put_services(stack: Stack, assets: Assets) -> None:

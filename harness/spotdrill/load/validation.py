@@ -1,6 +1,5 @@
 """Turns a document into a model, or into one message with the file, the line and the remedy."""
 
-import difflib
 import typing
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
@@ -8,9 +7,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document, KeyPath
-from spotdrill.spec.values import FieldError
+from spotdrill.errors import FieldError, SpecError, suggest
+from spotdrill.load.document import Document, KeyPath
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -70,14 +68,6 @@ def without_empty_sections(annotation: Any, data: Any) -> Any:
 
 def _unknown_key(document: Document, path: KeyPath, known: Iterable[str]) -> SpecError:
     return document.error(path, f"is not a setting. {suggest(str(path[-1]), known)}")
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    names = list(known)
-    lowered = {name.lower(): name for name in names}
-    if nearest := difflib.get_close_matches(word.lower()[:200], lowered, n=1):
-        return f"Use `{lowered[nearest[0]]}` if that is what you meant"
-    return f"Use one of: {', '.join(names)}" if names else "Remove it"
 
 
 def _explain(error: ErrorDetails) -> str:

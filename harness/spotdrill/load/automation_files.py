@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from spotdrill.awslang.timetable import agreeing_rate
+from spotdrill.errors import suggest
+from spotdrill.load.document import Document, read_document
 from spotdrill.spec.automation import Function, name_in
-from spotdrill.spec.document import Document, read_document
 from spotdrill.spec.testbed import Testbed
-from spotdrill.spec.timetable import agreeing_rate
-from spotdrill.spec.validation import suggest
 
 _EXTENSIONS = {"python": (".py", "/__init__.py"), "node": (".js", ".mjs", ".cjs")}
 

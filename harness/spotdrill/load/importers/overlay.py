@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document
-from spotdrill.spec.importers.files import import_file
-from spotdrill.spec.importers.imported import Gap, Imported, is_emptied, lookup
+from spotdrill.errors import SpecError, suggest
+from spotdrill.load.document import Document
+from spotdrill.load.importers.files import import_file
+from spotdrill.load.importers.imported import Gap, Imported, is_emptied, lookup
+from spotdrill.load.validation import validate
 from spotdrill.spec.source import Source
-from spotdrill.spec.validation import suggest, validate
 
 
 def import_source(document: Document, folder: Path) -> Imported:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document
+from spotdrill.load.document import Document
+from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.validation import validate
 from spotdrill.spec.given import Given
-from spotdrill.spec.importers.node import Node, UnresolvedError
 from spotdrill.spec.source import Source
-from spotdrill.spec.validation import validate
 from spotdrill.spec.values import Model
 from spotdrill.spec.variables import references
 

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from spotdrill.spec.document import Document
-from spotdrill.spec.importers.imported import ACCOUNT, Imported, has_variable
-from spotdrill.spec.importers.intrinsics import Intrinsics
-from spotdrill.spec.importers.node import Node, UnknownError, UnresolvedError
-from spotdrill.spec.references import texts
+from spotdrill.load.document import Document
+from spotdrill.load.importers.imported import ACCOUNT, Imported, has_variable
+from spotdrill.load.importers.intrinsics import Intrinsics
+from spotdrill.load.importers.node import Node, UnknownError, UnresolvedError
+from spotdrill.load.references import texts
 
 # type: (the property that names it, its ARN's service and resource, whether `Ref` gives the name or else the ARN)
 _KINDS = {

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from spotdrill.spec.document import read_document
-from spotdrill.spec.importers.imported import Imported
-from spotdrill.spec.importers.node import Node
+from spotdrill.load.document import read_document
+from spotdrill.load.importers.imported import Imported
+from spotdrill.load.importers.node import Node
 
 
 class Assets:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spotdrill.aws import Json
-from spotdrill.spec.json_path import check_path
-from spotdrill.spec.validation import suggest
-from spotdrill.spec.values import FieldError
+from spotdrill.awslang.json_path import check_path
+from spotdrill.errors import FieldError, suggest
 
 Where = tuple[str | int, ...]
 

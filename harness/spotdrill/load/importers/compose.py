@@ -5,12 +5,12 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from spotdrill.spec.document import Document
-from spotdrill.spec.importers.compose_file import ComposeFile, ComposeService, assignments
-from spotdrill.spec.importers.environment import Environment, Variable
-from spotdrill.spec.importers.imported import Imported, Setting
-from spotdrill.spec.importers.node import Node
-from spotdrill.spec.validation import suggest
+from spotdrill.errors import suggest
+from spotdrill.load.document import Document
+from spotdrill.load.importers.compose_file import ComposeFile, ComposeService, assignments
+from spotdrill.load.importers.environment import Environment, Variable
+from spotdrill.load.importers.imported import Imported, Setting
+from spotdrill.load.importers.node import Node
 
 _EMULATORS = re.compile(r"localstack|ministack|elasticmq|motoserver|goaws|alpine-sqs|dynamodb-local")
 _WORKER = re.compile("worker|consumer|listener|processor", re.IGNORECASE)

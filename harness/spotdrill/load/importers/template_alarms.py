@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.importers.stack import Resource, Stack
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Alarm
 from spotdrill.spec.automation import name_in
 from spotdrill.spec.fleet import QUEUE_METRICS, SERVICE_METRICS
-from spotdrill.spec.importers.node import Node, UnresolvedError
-from spotdrill.spec.importers.stack import Resource, Stack
 
 _STATISTICS = ("Average", "Sum", "Minimum", "Maximum", "SampleCount")
 _ACTIONS = {

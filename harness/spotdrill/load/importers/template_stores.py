@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from spotdrill.spec.importers.environment import UNSET, Environment
-from spotdrill.spec.importers.node import Node, UnresolvedError
-from spotdrill.spec.importers.stack import Resource, Stack
+from spotdrill.load.importers.environment import UNSET, Environment
+from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.importers.stack import Resource, Stack
 
 
 def put_queues(stack: Stack) -> None:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from spotdrill.errors import SpecError
+from spotdrill.load.json_events import json_events
+from spotdrill.load.syntax import explain, line_of
+from spotdrill.load.text_files import MAX_BYTES, read_text
 from spotdrill.spec.given import Given
-from spotdrill.spec.json_events import json_events
-from spotdrill.spec.syntax import explain, line_of
-from spotdrill.spec.text_files import MAX_BYTES, read_text
 
 MAX_DEPTH = 64
 # Both are counted with aliases expanded, which bounds an alias bomb.

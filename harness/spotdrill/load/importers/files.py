@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import read_document
+from spotdrill.load.document import read_document
+from spotdrill.load.importers.dockerfile import import_dockerfile, is_dockerfile
+from spotdrill.load.importers.imported import Imported
 from spotdrill.spec.given import Given
-from spotdrill.spec.importers.dockerfile import import_dockerfile, is_dockerfile
-from spotdrill.spec.importers.imported import Imported
 from spotdrill.spec.source import Source
 
 
@@ -29,17 +29,17 @@ def import_file(source: Source, folder: Path, stated: dict[str, Any] | None = No
 def _import_document(imported: Imported) -> None:
     document = read_document(imported.file)
     if "Resources" in document.data:
-        from spotdrill.spec.importers.template import import_template
+        from spotdrill.load.importers.template import import_template
 
         imported.kind = "template"
         import_template(imported, document)
     elif document.data.keys() & {"containerDefinitions", "ContainerDefinitions", "taskDefinition"}:
-        from spotdrill.spec.importers.task_definition import import_task_definition
+        from spotdrill.load.importers.task_definition import import_task_definition
 
         imported.kind = "task definition"
         import_task_definition(imported, document)
     elif "services" in document.data:
-        from spotdrill.spec.importers.compose import import_compose
+        from spotdrill.load.importers.compose import import_compose
 
         imported.kind = "Compose file"
         import_compose(imported, document)

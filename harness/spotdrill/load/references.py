@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from spotdrill.spec.document import Document, KeyPath
+from spotdrill.errors import suggest
+from spotdrill.load.document import Document, KeyPath
 from spotdrill.spec.scenario import Scenario
 from spotdrill.spec.testbed import Testbed
-from spotdrill.spec.validation import suggest
 from spotdrill.spec.variables import CREDENTIALS, references
 
 _EVERYWHERE = ("endpoint", "endpoint.host", "endpoint.port", "python", "account", "region", "webhook.url")

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from spotdrill.spec.automation_files import check_automation, with_definitions
-from spotdrill.spec.document import Document, read_document
+from spotdrill.errors import suggest
+from spotdrill.load.automation_files import check_automation, with_definitions
+from spotdrill.load.document import Document, read_document
+from spotdrill.load.references import check_steps, check_variables
+from spotdrill.load.samples import sample_bodies
+from spotdrill.load.validation import refuse_unknown_keys, validate, without_empty_sections
 from spotdrill.spec.given import Given
-from spotdrill.spec.references import check_steps, check_variables
-from spotdrill.spec.samples import sample_bodies
 from spotdrill.spec.scaling import MAX_TASKS
 from spotdrill.spec.scenario import Need, Scenario
 from spotdrill.spec.testbed import Testbed
-from spotdrill.spec.validation import refuse_unknown_keys, suggest, validate, without_empty_sections
 
 _SHORT_FORMS = ("service", "worker", "queue")  # of the first two, an error about both points at the later
 _TOP_LEVEL_KEYS = (*_SHORT_FORMS, "from", *Testbed.model_fields)
@@ -59,7 +60,7 @@ def testbed_document(document: Document, folder: Path) -> Document:
     """Read what `from` names, expand the short forms and anchor relative paths."""
     folder /= str(document.data.get("folder") or "")
     if "from" in document.data:
-        from spotdrill.spec.importers import overlay  # most testbeds import nothing
+        from spotdrill.load.importers import overlay  # most testbeds import nothing
 
         nearby = Path(os.path.relpath(folder))  # for short names in messages
         imported = overlay.import_source(document, nearby)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from spotdrill.spec.importers.imported import ACCOUNT
-from spotdrill.spec.importers.node import UnknownError
-from spotdrill.spec.text_files import MAX_BYTES
+from spotdrill.load.importers.imported import ACCOUNT
+from spotdrill.load.importers.node import UnknownError
+from spotdrill.load.text_files import MAX_BYTES
 from spotdrill.spec.values import as_text
 
 _SUBSTITUTION = re.compile(r"\$\{(!?)([^${}]*)\}")

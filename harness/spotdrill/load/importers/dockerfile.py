@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from spotdrill.errors import SpecError
-from spotdrill.spec.document import Document, KeyPath, Origin
-from spotdrill.spec.importers.environment import Environment, Variable
-from spotdrill.spec.importers.imported import Imported
-from spotdrill.spec.importers.node import Node
-from spotdrill.spec.text_files import read_text
+from spotdrill.load.document import Document, KeyPath, Origin
+from spotdrill.load.importers.environment import Environment, Variable
+from spotdrill.load.importers.imported import Imported
+from spotdrill.load.importers.node import Node
+from spotdrill.load.text_files import read_text
 
 _HEREDOC = re.compile(r"(?:^|\s)<<-?[\"']?([A-Za-z_]\w*)")
 
