@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from spotdrill.errors import suggest
+from spotdrill.errors import FieldError
 from spotdrill.load.automation_files import check_automation, with_definitions
 from spotdrill.load.document import Document, read_document
 from spotdrill.load.references import check_steps, check_variables
 from spotdrill.load.samples import sample_bodies
 from spotdrill.load.validation import refuse_unknown_keys, validate, without_empty_sections
+from spotdrill.spec.fleet import check_fleet
 from spotdrill.spec.given import Given
 from spotdrill.spec.scaling import MAX_TASKS
 from spotdrill.spec.scenario import Need, Scenario
@@ -80,11 +81,11 @@ def testbed_document(document: Document, folder: Path) -> Document:
 def load_testbed(document: Document) -> Testbed:
     document = with_definitions(document)
     testbed = validate(Testbed, _with_queue_names(document), (*_SHORT_FORMS, "from"))
+    try:
+        check_fleet(testbed)
+    except FieldError as error:
+        raise document.error(error.path, str(error)) from None
     check_variables(document, testbed)
-    for number, name in enumerate(testbed.jobs.queues):
-        if testbed.find_queue(name) is None:
-            remedy = suggest(name, testbed.queues)
-            raise document.error(("jobs", "queues", number), f"is {name!r}, which is not a queue here. {remedy}")
     if sum(service.desired_count for service in testbed.services.values()) > MAX_TASKS:
         raise document.error(("services",), f"want more than the limit of {MAX_TASKS:,} tasks in all. Lower the counts")
     check_automation(document, testbed)

@@ -1,14 +1,12 @@
 """Where a testbed's alarms, scaling and expectations meet its services and queues."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Metric
 from spotdrill.spec.expect import BY_SERVICE
-
-if TYPE_CHECKING:
-    from spotdrill.spec.testbed import Testbed
+from spotdrill.spec.testbed import Testbed
 
 # The metrics that spotdrill publishes, each with the attribute of a queue or a service that it samples.
 QUEUE_METRICS = {
@@ -32,7 +30,7 @@ class MetricKey(NamedTuple):
         return cls(namespace, name, tuple(sorted(dimensions.items())))
 
 
-def metric_key(testbed: "Testbed", metric: Metric) -> MetricKey:
+def metric_key(testbed: Testbed, metric: Metric) -> MetricKey:
     if metric.service is not None:
         dimensions = {"ClusterName": testbed.cluster.name, "ServiceName": metric.service}
         return MetricKey.of(SERVICE_NAMESPACE, metric.name, dimensions)
@@ -42,20 +40,20 @@ def metric_key(testbed: "Testbed", metric: Metric) -> MetricKey:
     return MetricKey.of(metric.namespace or "", metric.name, metric.dimensions)
 
 
-def queue_names(testbed: "Testbed") -> list[str]:
+def queue_names(testbed: Testbed) -> list[str]:
     """As SQS knows them, dead-letter queues included."""
     names = (name for queue in testbed.queues.values() for name in (queue.sqs_name, queue.dead_letter_name))
     return list(dict.fromkeys(name for name in names if name))
 
 
-def alarm_horizon(testbed: "Testbed") -> float:
+def alarm_horizon(testbed: Testbed) -> float:
     """How long after a fault the alarms that `expect` names may take to show it. Stopping sooner proves nothing."""
     alarms = (testbed.alarms[name] for name in testbed.expect.alarms)
     extra = testbed.assume.alarm_extra_periods
     return max((alarm.period * (alarm.evaluation_periods + extra) + 60 for alarm in alarms), default=0)
 
 
-def check_fleet(testbed: "Testbed") -> None:
+def check_fleet(testbed: Testbed) -> None:
     """Raises FieldError at a name that refers to nothing."""
     for name, alarm in testbed.alarms.items():
         for metric_id, metric in alarm.inputs.items():
@@ -79,7 +77,7 @@ def _check(path: _Path, name: str, what: str, known: Collection[str]) -> None:
         raise FieldError(path, f"names {name!r}, which is not {what} here. {suggest(name, known)}")
 
 
-def _check_metric(testbed: "Testbed", path: _Path, metric: Metric) -> None:
+def _check_metric(testbed: Testbed, path: _Path, metric: Metric) -> None:
     """An alarm on a metric that never comes would stay quiet and prove nothing."""
     key = metric_key(testbed, metric)
     known: dict[str, Collection[str]]

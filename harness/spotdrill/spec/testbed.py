@@ -13,7 +13,6 @@ from spotdrill.spec.cluster import ClusterSettings
 from spotdrill.spec.docker import Dependencies, Network
 from spotdrill.spec.done import Done
 from spotdrill.spec.expect import Expect, Kind
-from spotdrill.spec.fleet import check_fleet
 from spotdrill.spec.jobs import Jobs
 from spotdrill.spec.prices import Prices
 from spotdrill.spec.queue import Queue
@@ -48,7 +47,8 @@ class Testbed(Model):
 
     @model_validator(mode="after")
     def _refers_to_its_own_queues(self) -> Self:
-        references: dict[tuple[str, ...], str | None] = {("jobs", "queue"): self.jobs.queue}
+        references: dict[tuple[str | int, ...], str | None] = {("jobs", "queue"): self.jobs.queue}
+        references |= {("jobs", "queues", number): name for number, name in enumerate(self.jobs.queues)}
         references |= {("services", name, "queue"): service.queue for name, service in self.services.items()}
         for path, name in references.items():
             if name is not None and self.find_queue(name) is None:
@@ -57,7 +57,6 @@ class Testbed(Model):
         inputs = [it for it in (self.jobs_queue, *map(self.find_queue, self.jobs.queues)) if it]
         if results and self.find_queue(results) in inputs:
             raise FieldError(("done", "writes"), "names the jobs' own queue, where a copy is not a result. Use another")
-        check_fleet(self)
         return self
 
     def path(self, relative: str) -> Path:
