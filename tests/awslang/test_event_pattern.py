@@ -2,7 +2,7 @@
 
 import pytest
 
-from spotdrill.awslang.event_pattern import check_pattern, matcher, render_template
+from spotdrill.awslang.event_pattern import matcher, render_template
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_alternatives_and_lists_of_objects():
 )
 def test_refusals(wanted):
     with pytest.raises(ValueError, match="EventBridge refuses"):
-        check_pattern({"x": wanted})
+        matcher({"x": wanted})
 
 
 def test_templates():

@@ -17,25 +17,23 @@ _SIGNS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.
 _TEXT_FORMS = {"prefix": "{}.*", "suffix": ".*{}", "equals-ignore-case": "(?i:{})"}
 
 
-def check_pattern(pattern: Json) -> Json:
-    matcher(pattern)
-    return pattern
-
-
 def matcher(pattern: Json) -> Test:
     """Every field must match. Where the event has a list, one item must match all the fields under it."""
     if not isinstance(pattern, dict) or not pattern:
         raise _refusal(pattern)
+    if len(options := list(_items(pattern.get("$or")))) > 1 and all(isinstance(option, dict) for option in options):
+        choices = [matcher({name: pattern[name] for name in pattern if name != "$or"} | option) for option in options]
+        return lambda event: any(test(event) for test in choices)
     tests = [_field(name, wanted) for name, wanted in pattern.items()]
     return lambda event: any(all(test(item) for test in tests) for item in _items(event))
 
 
 def _field(name: str, wanted: Any) -> Test:
-    if name == "$or" and isinstance(wanted, list) and len(wanted) > 1:
-        choices = list(map(matcher, wanted))
-        return lambda event: any(test(event) for test in choices)
-    tests = list(map(_leaf, wanted)) if wanted and isinstance(wanted, list) else [matcher(wanted)]
-    return lambda event: any(test(item) for item in _items(_child(event, name)) for test in tests)
+    if not (wanted and isinstance(wanted, list)):
+        inner = matcher(wanted)
+        return lambda event: inner(_child(event, name))
+    tests = list(map(_leaf, wanted))
+    return lambda event: any(test(leaf) for leaf in _leaves(_child(event, name)) for test in tests)
 
 
 def _child(event: Any, name: str) -> Any:
@@ -54,11 +52,11 @@ def _leaf(wanted: Any) -> Test:
         case str() | int() | float() | None:
             return lambda value: value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
         case [("exists", bool(exists))]:
-            return lambda value: _is_leaf(value) == exists
+            return lambda value: (value is not _ABSENT) == exists
         case [("anything-but", unwanted)] if unwanted not in ([], {}, None):
             kind, values = next(iter(unwanted.items())) if isinstance(unwanted, dict) else ("", unwanted)
             tests = [_text(kind, value) if kind else _leaf(value) for value in _items(values)]
-            return lambda value: _is_leaf(value) and not any(test(value) for test in tests)
+            return lambda value: value is not _ABSENT and not any(test(value) for test in tests)
         case [("numeric", [_, _] | [">" | ">=", _, "<" | "<=", _] as terms)]:
             limits = [(_SIGNS.get(str(sign)), limit) for sign, limit in zip(terms[::2], terms[1::2], strict=True)]
             if all(holds and type(limit) in (int, float) for holds, limit in limits):
@@ -84,8 +82,8 @@ def _text(kind: str, text: Any, flags: int = 0) -> Test:
     return lambda value: isinstance(value, str) and re.fullmatch(form, value, re.DOTALL | flags) is not None
 
 
-def _is_leaf(value: Any) -> bool:
-    return value is not _ABSENT and not isinstance(value, dict)
+def _leaves(value: Any) -> list[Any]:
+    return [item for item in _items(value) if item is not _ABSENT and not isinstance(item, dict)] or [_ABSENT]
 
 
 def _is_within(value: Any, network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> bool:

@@ -33,11 +33,6 @@ def parse(path: str) -> tuple[str, tuple[Step, ...]]:
     return root[1] or "", tuple(steps)
 
 
-def check_path(path: str) -> str:
-    parse(path)
-    return path
-
-
 def select(steps: tuple[Step, ...], value: Any) -> Any:
     """Past a wildcard or a slice the result is a list, which may be empty."""
     found, is_list = [value], False

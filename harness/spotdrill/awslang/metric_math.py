@@ -73,7 +73,7 @@ class Node:
 
 def parse(expression: str, ids: Mapping[str, str | None]) -> Node:
     """`ids` maps each id in scope to its own expression, or to None for a metric. Raises ValueError with a remedy."""
-    node = _Parser(ids).parse(expression, depth=0)
+    node = _Parser(ids).node(_as_python(expression), depth=0)
     if node.kind in ("scalar", "word"):
         raise ValueError(f"gives {_KIND_NAMES[node.kind]}, but CloudWatch needs a time series. Use a metric in it")
     return node
@@ -102,15 +102,12 @@ class _Parser:
         self._open: list[str] = []
         self._parsed: dict[str, Node] = {}
 
-    def parse(self, expression: str, depth: int) -> Node:
-        return self._node(_as_python(expression), depth)
-
-    def _node(self, tree: ast.expr, depth: int) -> Node:
+    def node(self, tree: ast.expr, depth: int) -> Node:
         if depth > _MAX_DEPTH:
             raise ValueError(f"nests more than {_MAX_DEPTH} deep. Simplify it")
 
         def inner(*trees: ast.expr) -> tuple[Node, ...]:
-            return tuple(self._node(it, depth + 1) for it in trees)
+            return tuple(self.node(part, depth + 1) for part in trees)
 
         match tree:
             case ast.Constant(float(number)):
@@ -146,7 +143,7 @@ class _Parser:
             raise ValueError(f"defines `{name}` by itself. Break the circle")
         if name not in self._parsed:
             self._open.append(name)
-            inner = self.parse(expression, depth + 1)
+            inner = self.node(_as_python(expression), depth + 1)
             self._parsed[name] = Node("expression", inner.kind, (inner,), name=self._open.pop())
         return self._parsed[name]
 

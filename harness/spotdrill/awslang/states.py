@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spotdrill.aws import Json
-from spotdrill.awslang.json_path import check_path
+from spotdrill.awslang import json_path
 from spotdrill.errors import FieldError, suggest
 
 Where = tuple[str | int, ...]
@@ -164,6 +164,6 @@ def _check_template(template: Any, where: Where) -> None:
 def _check_reference(value: Any, where: Where) -> None:
     try:
         if not str(value).startswith("States."):
-            check_path(str(value))
+            json_path.parse(str(value))
     except ValueError as error:
         raise FieldError(where, str(error)) from None

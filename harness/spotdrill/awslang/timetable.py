@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
-from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _FORM = re.compile(r"(cron|rate|at)\((.*)\)")
@@ -44,7 +43,7 @@ def occurrences(expression: str, zone: str, start: float) -> Iterator[float]:
         step = int(rate[1]) * _UNIT_SECONDS[rate[2]]
         return itertools.count(start + step, step)
     place = ZoneInfo(zone)
-    walls = _cron_times(_cron(text), datetime.fromtimestamp(start, place)) if kind == "cron" else iter([_at(text)])
+    walls = _cron_times(text, datetime.fromtimestamp(start, place)) if kind == "cron" else iter([_at(text)])
     return (date for wall in walls if (date := _instant(wall, place)) is not None and date > start)
 
 
@@ -55,20 +54,15 @@ def _at(text: str) -> datetime:
         raise ValueError(f"is at({text}), which is not a date. Write it like at(2025-04-01T18:00:00)") from None
 
 
-def _cron(text: str) -> Any:
+def _cron_times(text: str, after: datetime) -> Iterator[datetime]:
+    """Readings of a wall clock. The library knows only UTC, which here stands for a clock with no daylight saving."""
     from aws_croniter import AwsCroniter
 
     try:
-        return AwsCroniter(text)
+        cron = AwsCroniter(text)
     except ValueError as error:
-        raise ValueError(
-            f"is a cron expression that AWS refuses: {str(error).rstrip('.')}. "
-            "Its fields are minute, hour, day of month, month, day of week and year"
-        ) from None
-
-
-def _cron_times(cron: Any, after: datetime) -> Iterator[datetime]:
-    """Readings of a wall clock. The library knows only UTC, which here stands for a clock with no daylight saving."""
+        fields = "Its fields are minute, hour, day of month, month, day of week and year"
+        raise ValueError(f"is a cron expression that AWS refuses: {str(error).rstrip('.')}. {fields}") from None
     wall = after.replace(tzinfo=UTC)
     while wall := cron.get_next(wall)[0]:
         yield wall.replace(tzinfo=None)

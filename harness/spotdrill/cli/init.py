@@ -12,7 +12,6 @@ from spotdrill.errors import SpecError, TestbedError
 from spotdrill.scratch import scratch_folder
 
 if TYPE_CHECKING:
-    from spotdrill.checks.result import ScenarioResult
     from spotdrill.load.plan import Plan
 
 
@@ -58,6 +57,7 @@ def command(
 
     origin, lines, notes = _first_lines(source, services, _values(parameters), file.parent)
     _refuse_same(file, None if flags.worker_words() else Path(origin))
+    lines.insert(0, first_testbed.HEADER)
     plan, remarks = _clean_plan(lines, file)
     remarks += () if plan else notes
     wants_done = not plan or bool(plan.testbed.queues)
@@ -119,25 +119,24 @@ def _first_lines(
 
 def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]:
     """With what could not be used. There is no plan while the file lacks something."""
-    from spotdrill.cli.first_testbed import HEADER
     from spotdrill.load.document import parse_document
     from spotdrill.load.plan import testbed_document
     from spotdrill.load.suite import make_plans
 
     try:
-        document = testbed_document(parse_document("\n".join([HEADER, *lines]), str(file)), file.resolve().parent)
+        document = testbed_document(parse_document("\n".join(lines), str(file)), file.resolve().parent)
         return make_plans(document, ["clean"])[0], list(document.notes)
     except SpecError as error:
         return None, str(error).splitlines()
 
 
 def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend: str | None) -> list[str]:
-
     from spotdrill.checks.hints import done_lines
     from spotdrill.checks.judge import read_record
     from spotdrill.driver.options import Options
     from spotdrill.driver.suite import run_engine, run_plans
     from spotdrill.history.store import read_history
+    from spotdrill.report import terminal
 
     with scratch_folder() as folder:
         try:
@@ -148,15 +147,9 @@ def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend:
         record = read_record(read_history(Path(folder, plan.name, "history.jsonl")))
     offers = [line.strip() for line in done_lines(record)] if record and result.lacks_only_done else []
     if not offers:
-        _explain(result)
+        for line in terminal.explanation([result], lambda _: ""):
+            terminal.say(line)
     return offers
-
-
-def _explain(result: "ScenarioResult") -> None:
-    from spotdrill.report import terminal
-
-    for line in terminal.explanation([result], lambda _: ""):
-        terminal.say(line)
 
 
 def _choose(offers: list[str]) -> str | None:
@@ -171,9 +164,7 @@ def _choose(offers: list[str]) -> str | None:
 
 
 def _write(file: Path, lines: list[str], replace: bool) -> str:
-    from spotdrill.cli.first_testbed import HEADER
-
-    text = "\n".join([HEADER, *lines, ""])
+    text = "\n".join([*lines, ""])
     try:
         if replace:
             file.unlink(missing_ok=True)  # and not written over, since it may have a second name

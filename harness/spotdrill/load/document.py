@@ -92,7 +92,11 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, name: str) -> Document:
-    not_json = _json_error(text)
+    not_json = None
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        not_json = error
     builder = _Builder(yaml.parse(text, Loader=yaml.CSafeLoader) if not_json else json_events(text), name)
     try:
         data = builder.document()
@@ -107,14 +111,6 @@ def parse_document(text: str, name: str) -> Document:
     if not isinstance(data, dict):
         raise SpecError(f"{name}:1: holds no settings. Write `key: value` lines.")
     return Document(data, builder.origins | {(): Origin(name, 1, ())})
-
-
-def _json_error(text: str) -> Exception | None:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError) as error:
-        return error
-    return None
 
 
 class _Anchor(NamedTuple):

@@ -55,10 +55,6 @@ def check_steps(document: Document, scenario: Scenario, testbed: Testbed) -> Non
             if zone is not None and testbed.cluster.find_zone(testbed.region, zone) is None:
                 remedy = suggest(zone, testbed.cluster.zone_names(testbed.region))
                 raise document.error(where, f"names the zone {zone!r}, which the cluster is not in. {remedy}")
-        if (
-            step.do.send
-            and step.do.send.kind == "poison"
-            and not testbed.jobs.poison
-            and "poison" not in scenario.needs
-        ):
+        sends_poison = step.do.send and step.do.send.kind == "poison"
+        if sends_poison and not testbed.jobs.poison and "poison" not in scenario.needs:
             raise document.error(where, "sends a poison job, but the testbed has none. Add a `jobs.poison` body")

@@ -13,15 +13,11 @@ from spotdrill.load.document import Document, KeyPath
 M = TypeVar("M", bound=BaseModel)
 
 _WANTED = {
-    "dict_type": "a mapping of `key: value` lines",
-    "model_type": "a mapping of `key: value` lines",
+    **dict.fromkeys(("dict_type", "model_type"), "a mapping of `key: value` lines"),
+    **dict.fromkeys(("int_parsing", "int_from_float", "int_type"), "a whole number"),
+    **dict.fromkeys(("bool_parsing", "bool_type"), "true or false"),
     "tuple_type": "a list, such as [a, b]",
     "string_type": "text. Put it in quotes",
-    "int_parsing": "a whole number",
-    "int_from_float": "a whole number",
-    "int_type": "a whole number",
-    "bool_parsing": "true or false",
-    "bool_type": "true or false",
 }
 
 

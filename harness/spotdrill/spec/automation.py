@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from spotdrill.aws import Json
-from spotdrill.awslang.event_pattern import check_pattern
-from spotdrill.awslang.json_path import check_path
+from spotdrill.awslang import json_path
+from spotdrill.awslang.event_pattern import matcher
 from spotdrill.awslang.states import INTEGRATION, INVOKE, Where, check_definition, tasks_of
 from spotdrill.awslang.timetable import agreeing_rate, check_expression, check_zone
 from spotdrill.errors import FieldError, suggest
-from spotdrill.spec.values import Command, Duration, Model, Name, Text, between
+from spotdrill.spec.values import Command, Duration, Model, Name, Text, accepted_by, between, matching
 from spotdrill.spec.worker import Environment
 
 UNIVERSAL = re.compile(r"arn:aws:scheduler:::aws-sdk:(ecs|cloudwatch):(\w+)")
@@ -34,28 +34,20 @@ def _parsed(value: Any) -> Any:
         raise ValueError(f"is text that is not JSON ({error}). Mend it, or write it as YAML") from None
 
 
-def _is_runtime(runtime: str) -> str:
-    if not runtime.startswith(("python", "node")):
-        raise ValueError(f"is {runtime!r}, but spotdrill runs Python and Node handlers. Write python or nodejs")
-    return runtime
-
-
-def _is_handler(handler: str) -> str:
-    if not re.fullmatch(r"[^\s]*[^\s./]\.[\w$]+", handler):
-        raise ValueError(f"is {handler!r}. Write the file without its extension, then the function: index.handler")
-    return handler
-
-
+_RUNTIME = matching("(python|node).*", "is {!r}, but spotdrill runs Python and Node handlers. Write python or nodejs")
+_HANDLER = matching(
+    r"[^\s]*[^\s./]\.[\w$]+", "is {!r}. Write the file without its extension, then the function: index.handler"
+)
 JsonObject = Annotated[Json, BeforeValidator(_parsed), WithJsonSchema({"type": ["object", "string"]})]
-JsonPath = Annotated[Text, AfterValidator(check_path)]
+JsonPath = Annotated[Text, accepted_by(json_path.parse)]
 Expression = Annotated[Text, AfterValidator(check_expression)]
 
 
 class Function(Model):
-    handler: Annotated[Text, AfterValidator(_is_handler)]
+    handler: Annotated[Text, _HANDLER]
     code: Text = "."  # the folder that would be zipped
     source: Text | None = None  # in place of `code`: the handler's file itself, as CloudFormation's ZipFile
-    runtime: Annotated[Text, AfterValidator(_is_runtime)] | None = None  # by default, what the handler's file is
+    runtime: Annotated[Text, _RUNTIME] | None = None  # by default, what the handler's file is
     interpreter: Command | None = None  # by default spotdrill's own Python, or `node` on PATH
     timeout: Annotated[Duration, between(1, 900, "Lambda")] = 3
     retries: int = Field(2, ge=0, le=2)  # of an asynchronous invocation
@@ -97,7 +89,7 @@ class Target(Model):
 
 
 class Rule(Model):
-    pattern: Annotated[JsonObject, AfterValidator(check_pattern)] | None = None
+    pattern: Annotated[JsonObject, accepted_by(matcher)] | None = None
     schedule: Expression | None = None  # in UTC
     targets: tuple[Target, ...] = Field(min_length=1, max_length=5)
     enabled: bool = True

@@ -5,17 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from spotdrill.spec.values import Model, Text
+from spotdrill.spec.values import Model, Text, bare_value_is, matching
 from spotdrill.spec.variables import references
 
 # `closed` gives tasks no route out, so an SDK that ignores the endpoint cannot reach AWS.
 Network = Literal["closed", "open"]
-
-
-def _is_platform(platform: str) -> str:
-    if not re.fullmatch(r"linux/\w+(/\w+)?", platform):
-        raise ValueError(f"is {platform!r}. Write it like linux/amd64 or linux/arm64")
-    return platform
 
 
 def _known_before_the_run(text: str) -> str:
@@ -26,7 +20,7 @@ def _known_before_the_run(text: str) -> str:
 
 
 EarlyText = Annotated[Text, AfterValidator(_known_before_the_run)]
-Platform = Annotated[Text, AfterValidator(_is_platform)]
+Platform = Annotated[Text, matching(r"linux/\w+(/\w+)?", "is {!r}. Write it like linux/amd64 or linux/arm64")]
 
 
 class Build(Model):
@@ -35,10 +29,7 @@ class Build(Model):
     target: Text | None = None
     args: dict[str, EarlyText] = Field(default_factory=dict)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_context(cls, data: Any) -> Any:
-        return {"context": data} if isinstance(data, str) else data
+    _short_form = bare_value_is("context")
 
 
 class Volume(Model):
@@ -69,7 +60,4 @@ class Dependencies(Model):
     file: Text
     services: tuple[Text, ...] = ()  # by default all
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_file(cls, data: Any) -> Any:
-        return {"file": data} if isinstance(data, str) else data
+    _short_form = bare_value_is("file")

@@ -1,6 +1,5 @@
 """Faults are small values. The driver acts on them."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -8,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from spotdrill.errors import suggest
 from spotdrill.spec.jobs import MAX_JOBS
 from spotdrill.spec.service import MAX_TASKS, Provider, Strategy, check_strategy
-from spotdrill.spec.values import Command, Duration, Model, Text
+from spotdrill.spec.values import Command, Duration, Model, Text, bare_value_is, matching
 from spotdrill.spec.worker import Environment
 
 
@@ -18,13 +17,8 @@ def _as_victims(value: Any) -> Any:
     raise ValueError(f"is {value!r}. Use `this`, `all` or a number of tasks")
 
 
-def _as_call(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9.-]+(:\w+(/[\w.-]+)?)?", name):
-        raise ValueError(f"is {name!r}. Write a call like dynamodb, dynamodb:PutItem or dynamodb:PutItem/results")
-    return name
-
-
-CallName = Annotated[str, AfterValidator(_as_call)]
+_NOT_A_CALL = "is {!r}. Write a call like dynamodb, dynamodb:PutItem or dynamodb:PutItem/results"
+CallName = Annotated[str, matching(r"[a-z0-9.-]+(:\w+(/[\w.-]+)?)?", _NOT_A_CALL)]
 
 
 def is_call(wanted: str, name: str) -> bool:
@@ -40,10 +34,7 @@ class Victims(Model):
     zone: Text | None = None
     provider: Provider | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_tasks(cls, data: Any) -> Any:
-        return {"tasks": data} if isinstance(data, str | int) else data
+    _short_form = bare_value_is("tasks", str | int)
 
     @property
     def is_filtered(self) -> bool:
@@ -93,10 +84,7 @@ class Scale(Model):
     service: Text | None = None
     to: int = Field(ge=0, le=MAX_TASKS)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_to(cls, data: Any) -> Any:
-        return {"to": data} if isinstance(data, int) else data
+    _short_form = bare_value_is("to", int)
 
 
 class Redeliver(Model):
@@ -121,10 +109,7 @@ class SqsError(Victims):
     count: int = Field(1, ge=1)
     delay: Duration = 1
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_tasks(cls, data: Any) -> Any:
-        return {"kind": data} if isinstance(data, str | int) else data
+    _short_form = bare_value_is("kind", str | int)
 
 
 CallErrorKind = Literal["refused", "partial", "late", "reply-lost"]
@@ -138,10 +123,7 @@ class CallError(Victims):
     nth: int = Field(1, ge=1)
     delay: Duration = 3  # of a late reply, to a call that has applied
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_tasks(cls, data: Any) -> Any:
-        return {"call": data} if isinstance(data, str) else data
+    _short_form = bare_value_is("call")
 
 
 class EcsError(Model):
@@ -158,10 +140,7 @@ class Send(Model):
     count: int | None = Field(None, ge=1, le=MAX_JOBS)  # by default `jobs.count`
     kind: Literal["healthy", "poison", "stuck"] = "healthy"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_count(cls, data: Any) -> Any:
-        return {"count": data} if isinstance(data, int) else data
+    _short_form = bare_value_is("count", int)
 
 
 class Action(Model):

@@ -6,15 +6,10 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from spotdrill.errors import FieldError
-from spotdrill.spec.values import Duration, Model, Text, between
+from spotdrill.spec.values import Duration, Model, Text, between, matching
 
 QUEUE_NAME = re.compile(r"(?=.{1,80}$)[A-Za-z0-9_-]+(\.fifo)?")
-
-
-def _is_queue_name(name: str) -> str:
-    if not QUEUE_NAME.fullmatch(name):
-        raise ValueError(f"is {name!r}. A queue's name has at most 80 letters, digits, hyphens and underscores")
-    return name
+_NAME = matching(QUEUE_NAME, "is {!r}. A queue's name has at most 80 letters, digits, hyphens and underscores")
 
 
 def _is_whole(seconds: float) -> float:
@@ -23,7 +18,7 @@ def _is_whole(seconds: float) -> float:
     return seconds
 
 
-QueueName = Annotated[Text, AfterValidator(_is_queue_name)]
+QueueName = Annotated[Text, _NAME]
 Seconds = Annotated[Duration, AfterValidator(_is_whole)]
 
 

@@ -3,28 +3,17 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from spotdrill.errors import FieldError
 from spotdrill.spec.jobs import Body
-from spotdrill.spec.values import Model, Text
+from spotdrill.spec.values import Model, Text, matching
 
 KeyType = Literal["S", "N", "B"]
 
 BUCKET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
-
-
-def _is_bucket(name: str) -> str:
-    if not BUCKET_NAME.fullmatch(name):
-        raise ValueError(f"is {name!r}. A bucket's name has 3 to 63 lower-case letters, digits, dots and hyphens")
-    return name
-
-
-def _is_object(path: str) -> str:
-    bucket, _, key = path.partition("/")
-    if not (key and BUCKET_NAME.fullmatch(bucket)):
-        raise ValueError("is not a bucket and a key. Write it like models/v1/weights.json")
-    return path
+_BUCKET = matching(BUCKET_NAME, "is {!r}. A bucket's name has 3 to 63 lower-case letters, digits, dots and hyphens")
+_OBJECT = matching(rf"(?s){BUCKET_NAME.pattern}/.+", "is not a bucket and a key. Write it like models/v1/weights.json")
 
 
 class Keys(Model):
@@ -54,8 +43,8 @@ class Table(Keys):
 
 class Resources(Model):
     tables: dict[str, Table] = Field(default_factory=dict)
-    buckets: tuple[Annotated[Text, AfterValidator(_is_bucket)], ...] = ()
-    objects: dict[Annotated[str, AfterValidator(_is_object)], Body] = Field(default_factory=dict)
+    buckets: tuple[Annotated[Text, _BUCKET], ...] = ()
+    objects: dict[Annotated[str, _OBJECT], Body] = Field(default_factory=dict)
     topics: tuple[Text, ...] = ()
     parameters: dict[str, Body] = Field(default_factory=dict)
     secrets: dict[str, Body] = Field(default_factory=dict)

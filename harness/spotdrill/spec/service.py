@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from spotdrill.errors import FieldError
 from spotdrill.spec.scaling import MAX_TASKS as MAX_TASKS
 from spotdrill.spec.scaling import Scaling
-from spotdrill.spec.values import Duration, Model, Text
+from spotdrill.spec.values import Duration, Model, Text, bare_value_is
 from spotdrill.spec.worker import Worker
 
 Provider = Literal["FARGATE", "FARGATE_SPOT"]
@@ -18,10 +18,7 @@ class CapacityProvider(Model):
     weight: int = Field(1, ge=0, le=1000)
     base: int = Field(0, ge=0, le=100_000)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_value_is_name(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
+    _short_form = bare_value_is("name")
 
 
 Strategy = tuple[CapacityProvider, ...]

@@ -3,9 +3,11 @@
 import math
 import re
 import shlex
+from collections.abc import Callable
+from types import UnionType
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 
 _UNITS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
 _NUMBER = r"(?:\d+(?:\.\d*)?|\.\d+)"
@@ -57,6 +59,27 @@ def between(low: float, high: float, who: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def matching(pattern: str | re.Pattern[str], complaint: str) -> AfterValidator:
+    """`complaint` says what is wrong with other text, which `{!r}` in it stands for."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(complaint.format(text))
+        return text
+
+    return AfterValidator(check)
+
+
+def accepted_by(parse: Callable[[Any], object]) -> AfterValidator:
+    """Keeps the value as it was written, if `parse` raises nothing."""
+    return AfterValidator(lambda value: (parse(value), value)[1])
+
+
+def bare_value_is(key: str, kinds: type | UnionType = str) -> Any:
+    """A model's short form: a value of these kinds, alone, stands for `{key: value}`."""
+    return model_validator(mode="before")(lambda data: {key: data} if isinstance(data, kinds) else data)
+
+
 def as_text(value: str | float | bool) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -95,15 +118,9 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _is_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,254}", name, re.ASCII):
-        raise ValueError(f"is {name!r}. Use letters, digits, hyphens and underscores")
-    return name
-
-
 _SCALAR = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
 Text = Annotated[str, BeforeValidator(_as_text), _SCALAR]
-Name = Annotated[Text, AfterValidator(_is_name)]
+Name = Annotated[Text, matching(r"(?a)[^\W_][\w-]{0,254}", "is {!r}. Use letters, digits, hyphens and underscores")]
 Pattern = Annotated[Text, AfterValidator(_compiles)]
 Command = Annotated[tuple[Text, ...], BeforeValidator(_as_words), WithJsonSchema({"type": ["string", "array"]})]

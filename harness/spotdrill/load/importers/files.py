@@ -5,10 +5,20 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.load.document import read_document
+from spotdrill.load.importers.compose import import_compose
 from spotdrill.load.importers.dockerfile import import_dockerfile, is_dockerfile
 from spotdrill.load.importers.imported import Imported
+from spotdrill.load.importers.task_definition import import_task_definition
+from spotdrill.load.importers.template import import_template
 from spotdrill.spec.given import Given
 from spotdrill.spec.source import Source
+
+# Each kind of file, with the top-level keys that give it away.
+_IMPORTERS = {
+    "template": ({"Resources"}, import_template),
+    "task definition": ({"containerDefinitions", "ContainerDefinitions", "taskDefinition"}, import_task_definition),
+    "Compose file": ({"services"}, import_compose),
+}
 
 
 def import_file(source: Source, folder: Path, stated: dict[str, Any] | None = None) -> Imported:
@@ -28,25 +38,12 @@ def import_file(source: Source, folder: Path, stated: dict[str, Any] | None = No
 
 def _import_document(imported: Imported) -> None:
     document = read_document(imported.file)
-    if "Resources" in document.data:
-        from spotdrill.load.importers.template import import_template
-
-        imported.kind = "template"
-        import_template(imported, document)
-    elif document.data.keys() & {"containerDefinitions", "ContainerDefinitions", "taskDefinition"}:
-        from spotdrill.load.importers.task_definition import import_task_definition
-
-        imported.kind = "task definition"
-        import_task_definition(imported, document)
-    elif "services" in document.data:
-        from spotdrill.load.importers.compose import import_compose
-
-        imported.kind = "Compose file"
-        import_compose(imported, document)
-    else:
-        raise document.error(
-            (), "is not a Dockerfile, a Compose file, a task definition or a CloudFormation template. Name one of those"
-        )
+    for kind, (keys, importer) in _IMPORTERS.items():
+        if document.data.keys() & keys:
+            imported.kind = kind
+            return importer(imported, document)
+    kinds = "a Dockerfile, a Compose file, a task definition or a CloudFormation template"
+    raise document.error((), f"is not {kinds}. Name one of those")
 
 
 def _choose_jobs_queue(imported: Imported) -> None:

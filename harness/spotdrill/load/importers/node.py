@@ -84,13 +84,11 @@ class Node:
 
     def data(self) -> Any:
         """Resolved all the way down."""
-        value = self.value
-        if isinstance(value, dict):
-            return {key: node.data() for key, node in self.entries().items() if node or node.raw is None}
-        if isinstance(value, list):
-            nodes = (self._child(*entry) for entry in enumerate(value))
-            return [node.data() for node in nodes if node or node.raw is None]
-        return value
+        if not isinstance(value := self.value, dict | list):
+            return value
+        nodes = (self._child(*entry) for entry in (value.items() if isinstance(value, dict) else enumerate(value)))
+        kept = {node.path[-1]: node.data() for node in nodes if node or node.raw is None}
+        return kept if isinstance(value, dict) else list(kept.values())
 
     def pick(self, **keys: str) -> dict[str, Any]:
         """Those of its keys that are set, under our names for them."""
