@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
-from spotdrill.gateway import queue as queue_module
 from spotdrill.history.events import Received, VisibilityChanged
+from spotdrill.sqs import queue as queue_module
 from tests.support import wait_until
 
 MIB = 1_048_576

@@ -9,12 +9,12 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from spotdrill.aws import Account, ApiError
 from spotdrill.clock import Clock
-from spotdrill.gateway.caller import Call, Caller
-from spotdrill.gateway.message import Draft
-from spotdrill.gateway.queue import Context, Poll
-from spotdrill.gateway.queue_api import QueueApi
 from spotdrill.history.ledger import Ledger
 from spotdrill.spec.assumptions import Assumptions
+from spotdrill.sqs.client import Client
+from spotdrill.sqs.message import Draft
+from spotdrill.sqs.queue import Context, Poll
+from spotdrill.sqs.queue_api import QueueApi
 
 MAX_RECEIVES = 3
 SECONDS = st.sampled_from([0, 1, 5, 20, 30])
@@ -51,7 +51,7 @@ class StandardQueue(RuleBasedStateMachine):
         self.dead = api.create(f"dead{suffix}", kind)
         policy = f'{{"deadLetterTargetArn": "{self.dead.arn}", "maxReceiveCount": {MAX_RECEIVES}}}'
         self.queue = api.create(f"jobs{suffix}", kind | {"RedrivePolicy": policy})
-        self.call = Call(Caller("worker"), lambda: True)
+        self.caller = Client("worker")
         self.model = {}  # in the order sent
         self.handles = []
         self.sent = 0
@@ -96,7 +96,7 @@ class StandardQueue(RuleBasedStateMachine):
 
     @rule(limit=st.integers(1, 3), visibility=SECONDS, wait=st.sampled_from([0, 1, 20]))
     def receive(self, limit, visibility, wait):
-        poll = Poll(self.call, limit, visibility, self.clock.now())
+        poll = Poll(self.caller, limit, visibility, self.clock.now())
         leases = self.queue.take(poll)
         self.on_delivery(leases, poll)
         if wait and not leases:
@@ -123,9 +123,9 @@ class StandardQueue(RuleBasedStateMachine):
         id, handle, newest = self.pick(number)
         if self.fifo and id in self.model and not (newest and self.is_hidden(newest)):
             with pytest.raises(ApiError, match="expired"):
-                self.queue.delete(handle, self.call.caller)
+                self.queue.delete(handle, self.caller)
             return
-        self.queue.delete(handle, self.call.caller)
+        self.queue.delete(handle, self.caller)
         if newest:
             del self.model[id]
         self.queue.dispatch()
@@ -137,10 +137,10 @@ class StandardQueue(RuleBasedStateMachine):
         id, handle, newest = self.pick(number)
         if id not in self.model or (self.fifo and not (newest and self.is_hidden(newest))):
             with pytest.raises(ApiError, match="not available"):
-                self.queue.change_visibility(handle, seconds, self.call.caller, False, self.clock.now())
+                self.queue.change_visibility(handle, seconds, self.caller, False, self.clock.now())
             return
         self.model[id].hidden_until = self.clock.now() + seconds
-        self.queue.change_visibility(handle, seconds, self.call.caller, seconds == 0, self.clock.now())
+        self.queue.change_visibility(handle, seconds, self.caller, seconds == 0, self.clock.now())
         self.queue.dispatch()
         self.clock.advance(0)
 
@@ -155,7 +155,7 @@ class StandardQueue(RuleBasedStateMachine):
         assert list(self.queue.messages) == list(self.model)
         assert self.queue.visible == sum(not self.is_hidden(it) for it in self.model.values())
         assert self.queue.has_deliverable == bool(deliverable)
-        assert not (deliverable and self.call.caller.waiting_polls)
+        assert not (deliverable and self.caller.waiting_polls)
         assert self.store.held == {(it.name, id) for it in (self.queue, self.dead) for id in it.messages}
 
     @invariant()

@@ -16,11 +16,11 @@ from spotdrill.driver.resources import backend_client
 from spotdrill.driver.turns import NEW_SCENARIO, TIMED
 from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
-from spotdrill.gateway.message import Draft, parse_draft
 from spotdrill.history import events
 from spotdrill.spec.faults import Send
 from spotdrill.spec.jobs import JobKind
 from spotdrill.spec.samples import sample_bodies
+from spotdrill.sqs.message import Draft, parse_draft
 
 if TYPE_CHECKING:
     from spotdrill.driver.drill import Drill

@@ -8,25 +8,21 @@ from typing import Literal, Protocol, TypeVar
 
 from spotdrill.aws import Api
 from spotdrill.gateway.intent import Intent
-from spotdrill.gateway.message import Draft
 from spotdrill.spec.faults import CallError, SqsError
 from spotdrill.spec.scenario import Point
+from spotdrill.sqs.client import Client
+from spotdrill.sqs.message import Draft
 
 T = TypeVar("T")
 CallKind = Literal["receive", "delete", "visibility", "send", "other"]
 
 
 @dataclass(eq=False)
-class Caller:
+class Caller(Client):
     """The owner of one endpoint: a task, or an outsider such as a producer."""
 
-    name: str
-    url: str = ""  # of its endpoint, as it sees it
     port: int = 0  # on the engine's loopback
-    has_notice: bool = False
     has_ended: bool = False
-    waiting_polls: int = 0
-    poll_ends_at: float = 0.0  # on the clock, of its newest long poll
     empty_polls: int = 0  # in a row
     busy_at: float = 0.0  # on the clock, of its last call that was not idle
     refusals: Counter[tuple[str, str]] = field(default_factory=Counter)  # by action and error code

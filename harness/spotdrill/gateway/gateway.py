@@ -13,18 +13,14 @@ from aiohttp import web
 from spotdrill.aws import Account, Api, ApiError, Json
 from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError
-from spotdrill.gateway import credentials, sqs_errors
+from spotdrill.gateway import credentials
 from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
-from spotdrill.gateway.message import Draft
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
 from spotdrill.gateway.mirror import Mirror
 from spotdrill.gateway.passthrough import Passthrough
-from spotdrill.gateway.queue import Context
-from spotdrill.gateway.queue_api import QueueApi
-from spotdrill.gateway.settings import attributes_of
 from spotdrill.gateway.spoiling import Respond, answer_watched
 from spotdrill.gateway.traffic import Traffic
 from spotdrill.gateway.upstream import Upstream
@@ -35,6 +31,11 @@ from spotdrill.history.ids import ids_in_payload
 from spotdrill.history.packing import unpacked_text
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
+from spotdrill.sqs import errors as sqs_errors
+from spotdrill.sqs.message import Draft
+from spotdrill.sqs.queue import Context
+from spotdrill.sqs.queue_api import QueueApi
+from spotdrill.sqs.settings import attributes_of
 
 # Plain HTTP beside the AWS APIs: (caller, method, path, body) -> (status, a JSON value).
 Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]

@@ -8,14 +8,14 @@ from functools import partial
 from typing import TypeVar
 
 from spotdrill.aws import ApiError, Json
-from spotdrill.gateway import sqs_errors
 from spotdrill.gateway.caller import Call, CallKind, Hooks
-from spotdrill.gateway.message import Draft, Lease, as_received, missing_fifo_id, parse_draft, read_handle
-from spotdrill.gateway.queue import Context, Poll, Queue
-from spotdrill.gateway.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
 from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history import events
 from spotdrill.history.ids import ids_in_payload
+from spotdrill.sqs import errors as sqs_errors
+from spotdrill.sqs.message import Draft, Lease, Message, as_received, missing_fifo_id, parse_draft, read_handle
+from spotdrill.sqs.queue import Context, Poll, Queue
+from spotdrill.sqs.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
 
 _BATCH_ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
 _KEPT_EMPTY_POLLS = 3  # of a streak; a tight loop would flood the history
@@ -65,11 +65,11 @@ class MessageApi:
         outcomes += await self._handlers[kind](call, queue, entries[len(outcomes) :])
         pairs = list(zip((entry["Id"] for entry in entries), outcomes, strict=True))
         return {
-            "Successful": [{"Id": id} | it for id, it in pairs if not isinstance(it, ApiError)],
+            "Successful": [{"Id": id} | result for id, result in pairs if not isinstance(result, ApiError)],
             "Failed": [
-                {"Id": id, "SenderFault": it.status < 500, "Code": it.query_code, "Message": it.message}
-                for id, it in pairs
-                if isinstance(it, ApiError)
+                {"Id": id, "SenderFault": error.status < 500, "Code": error.query_code, "Message": error.message}
+                for id, error in pairs
+                if isinstance(error, ApiError)
             ],
         }
 
@@ -81,10 +81,9 @@ class MessageApi:
         wait = queue.settings.number("ReceiveMessageWaitTimeSeconds") if wait is None else wait
         visibility = queue.settings.number("VisibilityTimeout") if visibility is None else visibility
         queue.check_room()
-        poll = Poll(
-            call, limit or 1, visibility, call.arrived_at, own_timeout=params.get("VisibilityTimeout") is not None
-        )
-        leases = queue.take(poll) or await self._wait(queue, poll, wait)
+        own_timeout = params.get("VisibilityTimeout") is not None
+        poll = Poll(caller, limit or 1, visibility, call.arrived_at, own_timeout, lambda: call.is_abandoned)
+        leases = queue.take(poll) or await self._wait(call, queue, poll, wait)
         if not leases:
             call.is_idle = True
             if wait:
@@ -93,11 +92,12 @@ class MessageApi:
         caller.empty_polls = 0
         call.on_replied = partial(self._record_reply, call, leases)
         messages = [as_received(lease, params, clock.epoch, self._context.account.id) for lease in leases]
-        await self._hooks.reach(call, "received", tuple(job for it in leases for job in it.message.jobs), queue.name)
+        jobs = tuple(job for lease in leases for job in lease.message.jobs)
+        await self._hooks.reach(call, "received", jobs, queue.name)
         return {"Messages": messages}
 
-    async def _wait(self, queue: Queue, poll: Poll, wait: int) -> list[Lease]:
-        caller = poll.call.caller
+    async def _wait(self, call: Call, queue: Queue, poll: Poll, wait: int) -> list[Lease]:
+        caller = call.caller
         caller.empty_polls += 1
         if caller.empty_polls <= _KEPT_EMPTY_POLLS:
             self._context.record(events.Polled(self._context.clock.now(), caller.name, queue.name, wait))
@@ -107,12 +107,12 @@ class MessageApi:
         if seconds:
             poll.answer = lambda leases: None if answered.done() else answered.set_result(leases)
             queue.wait(poll, seconds)
-        await self._hooks.reach(poll.call, "polling", (), queue.name)
-        return await poll.call.park(answered, answered.done) if seconds else []
+        await self._hooks.reach(call, "polling", (), queue.name)
+        return await call.park(answered, answered.done) if seconds else []
 
     def _record_reply(self, call: Call, leases: list[Lease], written: bool) -> None:
         record, now = self._context.record, self._context.clock.now
-        name, numbers = call.caller.name, tuple(it.number for it in leases)
+        name, numbers = call.caller.name, tuple(lease.number for lease in leases)
         outcome = partial(events.Replied, now(), name, numbers)
         record(outcome("delivered" if written else "lost" if call.loses_reply else "abandoned"))
         if written:
@@ -132,8 +132,8 @@ class MessageApi:
             return outcomes
 
         limit = queue.settings.number("MaximumMessageSize")
-        fitting = [it for it in drafts if isinstance(it, Draft) and it.size <= limit]
-        writes = [Write("sqs", queue.name, it.body) for it in fitting if self._writes.watches_queue(call, queue.name)]
+        fitting = [draft.body for draft in drafts if isinstance(draft, Draft) and draft.size <= limit]
+        writes = [Write("sqs", queue.name, body) for body in fitting if self._writes.watches_queue(call, queue.name)]
         return await self._writes.watched(call, writes, apply)
 
     def _enqueue(self, call: Call, queue: Queue, is_batch: bool, draft: Draft | ApiError) -> Json:
@@ -211,7 +211,7 @@ def _visibility(params: Json) -> int | None:
 
 def jobs_of(queue: Queue, entries: list[Json]) -> tuple[str, ...]:
     messages = _each(entries, lambda entry: queue.find(_handle(entry)))
-    return tuple(job for it in messages if it and not isinstance(it, ApiError) for job in it.jobs)
+    return tuple(job for message in messages if isinstance(message, Message) for job in message.jobs)
 
 
 def _checked_batch(action: str, entries: list[Json] | None) -> list[Json]:

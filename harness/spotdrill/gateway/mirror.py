@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 
 from spotdrill.aws import Json
 from spotdrill.errors import TestbedError
-from spotdrill.gateway.message import Draft, Message
-from spotdrill.gateway.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
 from spotdrill.gateway.upstream import Upstream
+from spotdrill.sqs.message import Draft, Message
+from spotdrill.sqs.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
 
 _WINDOW = 200  # messages in the backend at once, for each queue: its receive slows with depth
 _BATCH = 10

@@ -48,7 +48,7 @@ def render_reply(service: str, action: str, result: Json, request_id: str) -> st
 
 def render_error(error: ApiError, request_id: str) -> str:
     fault = "Sender" if error.status < 500 else "Receiver"
-    message = escape("".join(it if it.isprintable() else "?" for it in error.message))
+    message = escape("".join(letter if letter.isprintable() else "?" for letter in error.message))
     detail = f"<Type>{fault}</Type><Code>{error.query_code}</Code><Message>{message}</Message><Detail/>"
     body = f"<Error>{detail}</Error><RequestId>{request_id}</RequestId>"
     return f'<?xml version="1.0"?><ErrorResponse>{body}</ErrorResponse>'
@@ -85,13 +85,13 @@ def _parse(shape: Any, node: Any) -> Any:
     match shape.type_name:
         case "structure":
             # SDKs that were generated from the JSON model use the member's own name.
-            given = ((name, it, node.get(_wire_name(name, it), node.get(name))) for name, it in shape.members.items())
-            return {name: _parse(member, value) for name, member, value in given if value is not None}
+            given = {name: node.get(_wire_name(name, member), node.get(name)) for name, member in shape.members.items()}
+            return {name: _parse(shape.members[name], value) for name, value in given.items() if value is not None}
         case "list":
             return [_parse(shape.member, item) for item in _numbered(shape, node, "member")]
         case "map":
             key, value = _entry_names(shape)
-            return {it[key]: _parse(shape.value, it.get(value, "")) for it in _numbered(shape, node, "entry")}
+            return {pair[key]: _parse(shape.value, pair.get(value, "")) for pair in _numbered(shape, node, "entry")}
         case "integer" | "long":
             return int(node)
         case "double" | "float":

@@ -7,10 +7,10 @@ from typing import Literal, TypeVar
 
 from spotdrill.aws import ApiError
 from spotdrill.gateway.caller import Call, Hooks
-from spotdrill.gateway.queue import Context
 from spotdrill.history import events
 from spotdrill.history.ids import ids_in_payload
 from spotdrill.spec.testbed import Testbed
+from spotdrill.sqs.queue import Context
 
 R = TypeVar("R")
 

@@ -5,7 +5,7 @@ import itertools
 from spotdrill.aws import Json
 from spotdrill.driver.drill import Drill
 from spotdrill.ecs.task import Task
-from spotdrill.gateway.message import Message
+from spotdrill.sqs.message import Message
 
 _STOPPED_TASKS = 5
 _MESSAGES = 20  # for each queue

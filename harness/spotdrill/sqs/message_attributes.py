@@ -5,7 +5,7 @@ import hashlib
 import re
 
 from spotdrill.aws import Json
-from spotdrill.gateway import sqs_errors
+from spotdrill.sqs import errors
 
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_ATTRIBUTES = 10
@@ -17,10 +17,10 @@ _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 def checked_attributes(attributes: Json | None) -> Json | None:
     if attributes and len(attributes) > _MAX_ATTRIBUTES:
-        raise sqs_errors.invalid(f"Number of message attributes [{len(attributes)}] exceeds the allowed maximum [10].")
+        raise errors.invalid(f"Number of message attributes [{len(attributes)}] exceeds the allowed maximum [10].")
     for name, attribute in (attributes or {}).items():
         if problem := _attribute_problem(name, attribute):
-            raise sqs_errors.invalid(problem)
+            raise errors.invalid(problem)
     return attributes or None
 
 

@@ -32,7 +32,7 @@ SETTABLE = {*_NUMBERS, *_FIFO_ONLY, *_OTHERS}
 @dataclass
 class Settings:
     fifo: bool
-    attributes: dict[str, str] = field(default_factory=lambda: {name: str(it[0]) for name, it in _NUMBERS.items()})
+    attributes: dict[str, str] = field(default_factory=lambda: {name: str(_NUMBERS[name][0]) for name in _NUMBERS})
     dead_letter_name: str | None = None
     max_receive_count: int = 0
 

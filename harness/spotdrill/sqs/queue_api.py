@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from spotdrill.aws import ApiError, Json
-from spotdrill.gateway import sqs_errors
-from spotdrill.gateway.caller import Caller
-from spotdrill.gateway.queue import Context, Queue
-from spotdrill.gateway.settings import SETTABLE, Settings
 from spotdrill.spec.queue import QUEUE_NAME
+from spotdrill.sqs import errors
+from spotdrill.sqs.client import Client
+from spotdrill.sqs.queue import Context, Queue
+from spotdrill.sqs.settings import SETTABLE, Settings
 
 _MAX_QUEUES = 1000
 
@@ -18,7 +18,7 @@ class QueueApi:
         self._queues = context.queues
         self._on_created = on_created
         self.unconfigured: set[str] = set()  # the testbed gives only their names, so a CreateQueue settles the rest
-        self.actions: dict[str, Callable[[Caller, Json], Json | None]] = {
+        self.actions: dict[str, Callable[[Client, Json], Json | None]] = {
             "CreateQueue": self._create_queue,
             "GetQueueUrl": self._get_queue_url,
             "ListQueues": self._list_queues,
@@ -35,12 +35,12 @@ class QueueApi:
     def find(self, params: Json) -> Queue:
         """Only the name in a URL counts, since tasks know one queue under different hosts."""
         if not params.get("QueueUrl"):
-            raise sqs_errors.missing("QueueUrl")
+            raise errors.missing("QueueUrl")
         if queue := self._queues.get(params["QueueUrl"].rstrip("/").rpartition("/")[2]):
             return queue
-        raise sqs_errors.no_such_queue()
+        raise errors.no_such_queue()
 
-    def url(self, caller: Caller, name: str) -> str:
+    def url(self, caller: Client, name: str) -> str:
         """It names the caller's own endpoint, because JavaScript SDKs send to the URL's host."""
         return f"{caller.url}/{self._context.account.id}/{name}"
 
@@ -58,9 +58,7 @@ class QueueApi:
             return self._queues[name]
         fifo = attributes.get("FifoQueue", "").lower() == "true"
         if not QUEUE_NAME.fullmatch(name) or name.endswith(".fifo") != fifo:
-            raise sqs_errors.invalid(
-                "Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length"
-            )
+            raise errors.invalid("Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length")
         if len(self._queues) >= _MAX_QUEUES:
             raise ApiError("OverLimit", f"A testbed holds at most {_MAX_QUEUES} queues.", 403)
         settings = Settings(fifo)
@@ -68,29 +66,29 @@ class QueueApi:
         self._on_created(name)
         return self._queues.setdefault(name, Queue(name, settings, self._context))
 
-    def _create_queue(self, caller: Caller, params: Json) -> Json:
+    def _create_queue(self, caller: Client, params: Json) -> Json:
         queue = self.create(params.get("QueueName", ""), params.get("Attributes", {}))
         queue.tags.update(params.get("tags", {}))
         return {"QueueUrl": self.url(caller, queue.name)}
 
-    def _get_queue_url(self, caller: Caller, params: Json) -> Json:
+    def _get_queue_url(self, caller: Client, params: Json) -> Json:
         if params.get("QueueName") not in self._queues:
-            raise sqs_errors.no_such_queue()
+            raise errors.no_such_queue()
         return {"QueueUrl": self.url(caller, params["QueueName"])}
 
-    def _list_queues(self, caller: Caller, params: Json) -> Json:
+    def _list_queues(self, caller: Client, params: Json) -> Json:
         prefix, after = params.get("QueueNamePrefix", ""), params.get("NextToken", "")
         names = sorted(name for name in self._queues if name.startswith(prefix) and name > after)
         page = names[: params.get("MaxResults") or None]
         found: Json = {"QueueUrls": [self.url(caller, name) for name in page]} if page else {}
         return found | {"NextToken": page[-1]} if len(page) < len(names) else found
 
-    def _list_sources(self, caller: Caller, params: Json) -> Json:
+    def _list_sources(self, caller: Client, params: Json) -> Json:
         target = self.find(params).name
         sources = (name for name, queue in self._queues.items() if queue.settings.dead_letter_name == target)
         return {"queueUrls": [self.url(caller, name) for name in sources]}
 
-    def _get_attributes(self, caller: Caller, params: Json) -> Json:
+    def _get_attributes(self, caller: Client, params: Json) -> Json:
         queue, names = self.find(params), params.get("AttributeNames", ())
         attributes = queue.settings.attributes | {
             "QueueArn": queue.arn,
@@ -105,11 +103,11 @@ class QueueApi:
         chosen = {name: value for name, value in attributes.items() if name in names or "All" in names}
         return {"Attributes": chosen} if chosen else {}
 
-    def _delete_queue(self, caller: Caller, params: Json) -> None:
+    def _delete_queue(self, caller: Client, params: Json) -> None:
         queue = self._queues.pop(self.find(params).name)
         queue.purge()
         queue.close()
 
-    def _untag(self, caller: Caller, params: Json) -> None:
+    def _untag(self, caller: Client, params: Json) -> None:
         for key in params.get("TagKeys", ()):
             self.find(params).tags.pop(key, None)

@@ -4,7 +4,7 @@ import heapq
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 
-from spotdrill.gateway.message import Message
+from spotdrill.sqs.message import Message
 
 
 class StandardBacklog:
@@ -60,7 +60,7 @@ class FifoBacklog:
             group, drawn = next(iter(self._open)), set[int]()
             # Each one drawn blocks the group, but one receive may take several from it.
             while group in self._groups:
-                message = next((it for it in self._groups[group].values() if it.order not in drawn), None)
+                message = next((later for later in self._groups[group].values() if later.order not in drawn), None)
                 if message is None or not message.is_visible:
                     break
                 drawn.add(message.order)

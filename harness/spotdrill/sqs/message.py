@@ -4,16 +4,14 @@ import base64
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spotdrill.aws import ApiError, Json
 from spotdrill.clock import Timer
-from spotdrill.gateway import sqs_errors
-from spotdrill.gateway.message_attributes import FORBIDDEN, attributes_md5, checked_attributes, md5, value_of
-from spotdrill.gateway.settings import Settings
-
-if TYPE_CHECKING:
-    from spotdrill.gateway.caller import Caller
+from spotdrill.sqs import errors
+from spotdrill.sqs.client import Client
+from spotdrill.sqs.message_attributes import FORBIDDEN, attributes_md5, checked_attributes, md5, value_of
+from spotdrill.sqs.settings import Settings
 
 _FIFO_ID = re.compile("[!-~]{1,128}")
 
@@ -31,8 +29,9 @@ class Draft:
 
     @property
     def size(self) -> int:
-        parts = ((name.encode(), it["DataType"].encode(), value_of(it)) for name, it in (self.attributes or {}).items())
-        return len(self.body.encode()) + sum(len(part) for attribute in parts for part in attribute)
+        attributes = (self.attributes or {}).items()
+        sizes = (len((name + value["DataType"]).encode() + value_of(value)) for name, value in attributes)
+        return len(self.body.encode()) + sum(sizes)
 
     def digests(self) -> Json:
         """SDKs check these against what they sent."""
@@ -51,7 +50,7 @@ class Lease:
 
     number: int
     message: "Message"
-    caller: "Caller"
+    caller: Client
     queue: str
     began: float
     timer: Timer | None = None  # None while the message is visible
@@ -106,7 +105,7 @@ def read_handle(handle: str) -> Receipt:
         message_id, number, queue_mark = base64.b64decode(handle, validate=True)[3:].decode().split(":")
         return Receipt(message_id, int(number), queue_mark)
     except ValueError:
-        raise sqs_errors.bad_handle(handle) from None
+        raise errors.bad_handle(handle) from None
 
 
 def _mark_of(queue: str) -> str:
@@ -117,14 +116,14 @@ def _mark_of(queue: str) -> str:
 def parse_draft(params: Json, settings: Settings) -> Draft:
     body = params.get("MessageBody")
     if not body:
-        raise sqs_errors.missing("MessageBody")
+        raise errors.missing("MessageBody")
     if FORBIDDEN.search(body):
         raise ApiError("InvalidMessageContents", "The message contains characters outside the allowed set.")
     draft = Draft(
         body,
         checked_attributes(params.get("MessageAttributes")),
         params.get("MessageSystemAttributes", {}).get("AWSTraceHeader", {}).get("StringValue"),
-        sqs_errors.in_range(params, "DelaySeconds", 0, 900, "DelaySeconds must be >= 0 and <= 900."),
+        errors.in_range(params, "DelaySeconds", 0, 900, "DelaySeconds must be >= 0 and <= 900."),
         _checked_id(params, "MessageGroupId"),
         _checked_id(params, "MessageDeduplicationId"),
     )
@@ -133,17 +132,17 @@ def parse_draft(params: Json, settings: Settings) -> Draft:
         if lack := missing_fifo_id(params, settings):
             raise lack
         if draft.delay:
-            raise sqs_errors.invalid_value("DelaySeconds", draft.delay, wrong_type)
+            raise errors.invalid_value("DelaySeconds", draft.delay, wrong_type)
     elif draft.deduplication_id:
-        raise sqs_errors.invalid_value("MessageDeduplicationId", draft.deduplication_id, wrong_type)
+        raise errors.invalid_value("MessageDeduplicationId", draft.deduplication_id, wrong_type)
     return draft
 
 
 def missing_fifo_id(params: Json, settings: Settings) -> ApiError | None:
     if settings.fifo and params.get("MessageGroupId") is None:
-        return sqs_errors.missing("MessageGroupId")
+        return errors.missing("MessageGroupId")
     if settings.fifo and params.get("MessageDeduplicationId") is None and not settings.content_based_deduplication:
-        return sqs_errors.invalid(
+        return errors.invalid(
             "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided "
             "explicitly"
         )
@@ -154,7 +153,7 @@ def _checked_id(params: Json, name: str) -> str | None:
     value: str | None = params.get(name)
     if value is not None and not _FIFO_ID.fullmatch(value):
         reason = f"{name} can only include alphanumeric and punctuation characters. 1 to 128 in length."
-        raise sqs_errors.invalid_value(name, value, reason)
+        raise errors.invalid_value(name, value, reason)
     return value
 
 
@@ -187,4 +186,4 @@ def as_received(lease: Lease, params: Json, epoch: float, sender: str) -> Json:
 
 
 def _is_wanted(name: str, wanted: Sequence[str]) -> bool:
-    return any(it in ("All", "*", name) or (it.endswith(".*") and name.startswith(it[:-2])) for it in wanted)
+    return any(ask in ("All", "*", name) or (ask.endswith(".*") and name.startswith(ask[:-2])) for ask in wanted)

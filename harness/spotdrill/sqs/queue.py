@@ -14,14 +14,14 @@ from typing import Literal, Protocol
 
 from spotdrill.aws import Account, ApiError
 from spotdrill.clock import Clock, Timer
-from spotdrill.gateway import sqs_errors
-from spotdrill.gateway.backlog import FifoBacklog, StandardBacklog
-from spotdrill.gateway.caller import Call, Caller
-from spotdrill.gateway.message import Draft, Lease, Message, read_handle
-from spotdrill.gateway.settings import MAX_VISIBILITY, Settings
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.spec.assumptions import Assumptions
+from spotdrill.sqs import errors
+from spotdrill.sqs.backlog import FifoBacklog, StandardBacklog
+from spotdrill.sqs.client import Client
+from spotdrill.sqs.message import Draft, Lease, Message, read_handle
+from spotdrill.sqs.settings import MAX_VISIBILITY, Settings
 
 DEDUPLICATION_SECONDS = 300
 MAX_IN_FLIGHT = 120_000
@@ -48,11 +48,12 @@ class Context:
 
 @dataclass(slots=True, eq=False)
 class Poll:
-    call: Call
+    caller: Client
     limit: int
     visibility: int
     asked_at: float
     own_timeout: bool = False
+    is_abandoned: Callable[[], bool] = lambda: False
     answer: Callable[[list[Lease]], None] = lambda leases: None
     timer: Timer | None = None
 
@@ -132,14 +133,14 @@ class Queue:
         """The poll stays open until its wait ends, even if its client goes."""
         poll.timer = self._clock.call_later(seconds, partial(self._answer, poll, []))
         poll.timer.is_routine = True
-        poll.call.caller.waiting_polls += 1
-        poll.call.caller.poll_ends_at = poll.timer.at
+        poll.caller.waiting_polls += 1
+        poll.caller.poll_ends_at = poll.timer.at
         self._polls.append(poll)
 
     def dispatch(self) -> None:
         while self._polls and self._backlog:
             # SQS may pick any open poll, so the testbed picks the one most likely to do harm.
-            poll = next((it for it in self._polls if it.call.caller.has_notice), self._polls[0])
+            poll = next((poll for poll in self._polls if poll.caller.has_notice), self._polls[0])
             if not (leases := self.take(poll)):
                 return
             self._answer(poll, leases)
@@ -148,23 +149,23 @@ class Queue:
         receipt = read_handle(handle)
         return self.messages.get(receipt.message_id) if receipt.is_from(self.name) else None
 
-    def delete(self, handle: str, caller: Caller) -> None:
+    def delete(self, handle: str, caller: Client) -> None:
         receipt, message = read_handle(handle), self.find(handle)
         outcome = partial(events.Deleted, self._clock.now(), caller.name, receipt.message_id, receipt.lease)
         is_newest = bool(message and message.lease and message.lease.number == receipt.lease)
         if not receipt.is_from(self.name):
             self._context.record(outcome("rejected"))
-            raise sqs_errors.foreign_handle(handle)
+            raise errors.foreign_handle(handle)
         if message and self.settings.fifo and not (is_newest and message.in_flight):
             self._context.record(outcome("rejected"))
-            raise sqs_errors.invalid_value("ReceiptHandle", handle, "The receipt handle has expired.")
+            raise errors.invalid_value("ReceiptHandle", handle, "The receipt handle has expired.")
         if message and (is_newest or self._context.assume.stale_delete_applies):
             self._context.record(outcome("applied"))
             self._remove(message)
         else:
             self._context.record(outcome("stale"))
 
-    def change_visibility(self, handle: str, timeout: int, caller: Caller, releasing: bool, now: float) -> None:
+    def change_visibility(self, handle: str, timeout: int, caller: Client, releasing: bool, now: float) -> None:
         """The entries of a batch share one `now`, so that they lapse together."""
         receipt = read_handle(handle)
         change = (receipt.message_id, receipt.lease, timeout, releasing)
@@ -206,8 +207,8 @@ class Queue:
         self._context.store.keep(self.name, message)
 
     def _lease(self, message: Message, poll: Poll, now: float) -> Lease:
-        caller = poll.call.caller
-        if self._context.assume.abandoned_poll_counts or not poll.call.is_abandoned:
+        caller = poll.caller
+        if self._context.assume.abandoned_poll_counts or not poll.is_abandoned():
             message.receives += 1
         if message.first_received_at is None:
             message.first_received_at = now
@@ -223,15 +224,15 @@ class Queue:
         """The message's newest. On a standard queue the handle of any of its receives can change that."""
         receipt, message = read_handle(handle), self.find(handle)
         if not receipt.is_from(self.name):
-            raise sqs_errors.foreign_handle(handle)
+            raise errors.foreign_handle(handle)
         # Leases and arrivals share one count, so a lower number is from before the message was deleted or moved.
         lease = message.lease if message and receipt.lease > message.order else None
         if not lease or (self.settings.fifo and not (lease.timer and lease.number == receipt.lease)):
             reason = "Message does not exist or is not available for visibility timeout change."
-            raise sqs_errors.invalid_value("ReceiptHandle", handle, reason)
+            raise errors.invalid_value("ReceiptHandle", handle, reason)
         if timeout and int(self._clock.now() - lease.began) + timeout > MAX_VISIBILITY:
             reason = f"Total VisibilityTimeout for the message is beyond the limit [{MAX_VISIBILITY} seconds]"
-            raise sqs_errors.invalid_value("VisibilityTimeout", timeout, reason)
+            raise errors.invalid_value("VisibilityTimeout", timeout, reason)
         return lease
 
     def _hide(self, lease: Lease, until: float) -> None:
@@ -243,7 +244,7 @@ class Queue:
 
     def _answer(self, poll: Poll, leases: list[Lease]) -> None:
         self._polls.remove(poll)
-        poll.call.caller.waiting_polls -= 1
+        poll.caller.waiting_polls -= 1
         if poll.timer:
             poll.timer.cancel()
         poll.answer(leases)

@@ -1,0 +1,1 @@
+"""SQS in memory, on the scenario's clock. Nothing here does I/O or awaits."""
