@@ -17,9 +17,9 @@ from spotdrill.driver.turns import NEW_SCENARIO, TIMED
 from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
 from spotdrill.history import events
+from spotdrill.load.samples import sample_bodies
 from spotdrill.spec.faults import Send
 from spotdrill.spec.jobs import JobKind
-from spotdrill.spec.samples import sample_bodies
 from spotdrill.sqs.message import Draft, parse_draft
 
 if TYPE_CHECKING:
