@@ -1,7 +1,7 @@
 """CloudWatch alarms: M of N over a sliding window, and the four ways to treat missing data."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from spotdrill.automation.metric_math import Series, evaluate
@@ -10,7 +10,8 @@ from spotdrill.clock import Clock
 from spotdrill.history.ecs_events import AlarmChanged, AlarmState
 from spotdrill.history.store import Recorder
 from spotdrill.spec.alarms import Alarm, Comparison
-from spotdrill.spec.fleet import MetricKey
+from spotdrill.spec.fleet import metric_key
+from spotdrill.spec.testbed import Testbed
 
 # An evaluation follows the minute's samples, so that they fall inside its newest period.
 _LAG_SECONDS = 1
@@ -47,19 +48,10 @@ def decide(spec: Alarm, breaches: Sequence[bool | None], state: AlarmState) -> A
 class LiveAlarm:
     """It opens OK: a testbed starts as a healthy system, so the periods before its start count as not breaching."""
 
-    def __init__(
-        self,
-        name: str,
-        spec: Alarm,
-        keys: Mapping[str, MetricKey],
-        metrics: Metrics,
-        clock: Clock,
-        recorder: Recorder,
-        extra_periods: int,
-    ) -> None:
+    def __init__(self, name: str, testbed: Testbed, metrics: Metrics, clock: Clock, recorder: Recorder) -> None:
         self.name = name
-        self.spec = spec
-        self.keys = keys  # of its metrics, by id
+        self.spec = spec = testbed.alarms[name]
+        self.keys = keys = {metric_id: metric_key(testbed, metric) for metric_id, metric in spec.inputs.items()}
         self.state: AlarmState = "OK"
         self.on_change: list[Callable[[Transition], object]] = []
         self.while_alarming: list[Callable[[float], object]] = []  # told the newest value at each evaluation
@@ -68,7 +60,7 @@ class LiveAlarm:
         self._recorder = recorder
         self._formula = spec.formula
         self._inputs = [(metric_id, key, spec.inputs[metric_id].statistic) for metric_id, key in keys.items()]
-        self._length = spec.evaluation_periods + extra_periods
+        self._length = spec.evaluation_periods + testbed.assume.alarm_extra_periods
         self._step = 60 if spec.period >= 60 else 10
         self._is_awake = False
         self._evaluated_at = 0.0
@@ -110,7 +102,7 @@ class LiveAlarm:
         compare, threshold = _COMPARISONS[spec.comparison][0], spec.threshold
         breaches = [None if value is None else compare(value, threshold) for value in values]
         if edges[0] < 0:
-            breaches = [False if it is None and edge < 0 else it for it, edge in zip(breaches, edges, strict=False)]
+            breaches = [bool(breach) if edge < 0 else breach for breach, edge in zip(breaches, edges, strict=False)]
         old, self.state = self.state, decide(spec, breaches, self.state)
         repeats = self.while_alarming if self.state == "ALARM" else []
         # With no data in range, every evaluation gives the same answer until some comes.

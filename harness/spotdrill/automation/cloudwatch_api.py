@@ -38,9 +38,8 @@ class _Metric(_Members, kw_only=True):
     dimensions: list[_Dimension] = []
 
     def key(self, namespace: str = "") -> MetricKey:
-        return MetricKey.of(
-            namespace or self.namespace, self.metric_name, {it.name: it.value for it in self.dimensions}
-        )
+        dimensions = {dimension.name: dimension.value for dimension in self.dimensions}
+        return MetricKey.of(namespace or self.namespace, self.metric_name, dimensions)
 
 
 class _Statistics(_Members):
@@ -120,9 +119,7 @@ class CloudWatchApi:
                 case "GetMetricStatistics":
                     return self._get_statistics(msgspec.convert(params, _GetStatistics))
                 case "DescribeAlarms":
-                    return self._describe_alarms(
-                        params.get("AlarmNames"), params.get("AlarmNamePrefix", ""), params.get("StateValue")
-                    )
+                    return self._describe_alarms(params)
         except msgspec.ValidationError as error:
             raise _invalid(f"{error}.") from None
         served = "DescribeAlarms, GetMetricData, GetMetricStatistics, PutMetricData"
@@ -144,26 +141,26 @@ class CloudWatchApi:
 
     def _get(self, request: _Get) -> Json:
         queries = request.metric_data_queries
-        stats = {it.id: it.metric_stat for it in queries if it.metric_stat}
-        texts = {it.id: it.expression for it in queries if it.expression}
+        stats = {query.id: query.metric_stat for query in queries if query.metric_stat}
+        texts = {query.id: query.expression for query in queries if query.expression}
         if not stats or len(stats) + len(texts) != len(queries) or stats.keys() & texts.keys():
             raise _invalid("Each query needs an Id of its own and one of MetricStat and Expression.")
         results = []
-        for query in (it for it in queries if it.return_data):
-            period = stats[query.id].period if query.id in stats else max(it.period for it in stats.values())
+        for query in (query for query in queries if query.return_data):
+            period = stats[query.id].period if query.id in stats else max(stat.period for stat in stats.values())
             dates = self._dates(request.start_time, request.end_time, period)
             try:
                 formula = metric_math.parse(query.id, dict.fromkeys(stats) | texts)
             except ValueError as error:
                 raise ApiError("ValidationError", f"The expression {query.id} {error}.") from None
             used = {query.id: stats[query.id]} if query.id in stats else stats
-            inputs = {name: self._read(it.metric.key(), it.stat, dates) for name, it in used.items()}
+            inputs = {name: self._read(stat.metric.key(), stat.stat, dates) for name, stat in used.items()}
             value = evaluate(formula, inputs, period, len(dates) - 1)
             label = query.label or (query.metric_stat.metric.metric_name if query.metric_stat else query.id)
             for series in value if formula.kind == "array" else [value]:
-                points = [(date, it) for date, it in zip(dates, series, strict=False) if it is not None]
+                points = [(date, point) for date, point in zip(dates, series, strict=False) if point is not None]
                 points.sort(reverse=request.scan_by == "TimestampDescending")
-                columns = {"Timestamps": [date for date, _ in points], "Values": [it for _, it in points]}
+                columns = {"Timestamps": [date for date, _ in points], "Values": [point for _, point in points]}
                 results.append({"Id": query.id, "Label": label, **columns, "StatusCode": "Complete"})
         return {"MetricDataResults": results, "Messages": []}
 
@@ -176,7 +173,8 @@ class CloudWatchApi:
                     points.setdefault(date, {"Timestamp": date, "Unit": "None"})[statistic] = value
         return {"Label": request.metric_name, "Datapoints": list(points.values())}
 
-    def _describe_alarms(self, names: list[str] | None, prefix: str, state: str | None) -> Json:
+    def _describe_alarms(self, params: Json) -> Json:
+        names, prefix, state = params.get("AlarmNames"), params.get("AlarmNamePrefix", ""), params.get("StateValue")
         alarms = [
             {
                 "AlarmName": name,

@@ -1,8 +1,6 @@
 """The automation's calls to ECS: recorded, and at times spoiled."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 from spotdrill.automation.loops import LoopWatch, Origin
 from spotdrill.automation.site import Site
@@ -13,43 +11,36 @@ from spotdrill.spec.faults import EcsError
 
 _READS = ("Describe", "List", "Get")
 
-
-@dataclass
-class _Spoiler:
-    fault: EcsError
-    step: int
-    left: int
+LocalApi = Callable[[str, Json], Json]  # an `aws.Api` that never awaits
 
 
 class EcsCalls:
-    def __init__(self, site: Site, loops: LoopWatch, on_loop: Callable[[Origin, str], None]) -> None:
+    def __init__(self, site: Site, api: LocalApi, loops: LoopWatch, in_drought: Callable[[], bool]) -> None:
         self.caller: Origin | None = None  # ECS announces a call's effects before it returns
-        self._site = site
-        self._loops = loops
-        self._on_loop = on_loop
-        self._spoilers: list[_Spoiler] = []
+        self._site, self._api, self._loops, self._in_drought = site, api, loops, in_drought
+        self._refusals: list[tuple[EcsError, int]] = []  # one for each call that is still to be refused, with its step
 
     def spoil(self, fault: EcsError, step: int) -> None:
-        self._spoilers.append(_Spoiler(fault, step, fault.count))
+        self._refusals += [(fault, step)] * fault.count
 
     def call(self, action: str, params: Json, origin: Origin, invocation: int | None = None) -> Json:
         site, now = self._site, self._site.clock.now()
-        spoiler = next((it for it in self._spoilers if it.left and it.fault.on == action), None)
+        refusal = next((refusal for refusal in self._refusals if refusal[0].on == action), None)
         target = str(params.get("service") or params.get("task") or params.get("cluster")).rpartition("/")[2]
 
         def record(error: str | None) -> None:
             if error or not action.startswith(_READS):
-                site.record(
-                    HandlerCalled(now, origin.by, action, target, _asked(params), error, invocation, bool(spoiler))
-                )
+                asked = _asked(params)
+                site.record(HandlerCalled(now, origin.by, action, target, asked, error, invocation, bool(refusal)))
 
         self.caller = origin
         try:
-            if spoiler:
-                spoiler.left -= 1
-                site.record(FaultFired(now, spoiler.step, "ecs-error", detail=f"{spoiler.fault.code} on {action}"))
-                raise ApiError(spoiler.fault.code, "spotdrill refused this call, as the scenario asked.")
-            result = site.ecs(action, params)
+            if refusal:
+                self._refusals.remove(refusal)
+                fault, step = refusal
+                site.record(FaultFired(now, step, "ecs-error", detail=f"{fault.code} on {action}"))
+                raise ApiError(fault.code, "spotdrill refused this call, as the scenario asked.")
+            result = self._api(action, params)
         except ApiError as error:
             record(f"{error.code}: {error.message}")
             raise
@@ -58,21 +49,13 @@ class EcsCalls:
         record(None)
         if params.get("forceNewDeployment") or params.get("taskDefinition") or action == "StopTask":
             service = result["task"]["group"].removeprefix("service:") if action == "StopTask" else target
-            if problem := self._loops.check_change(origin, service, now, site.in_drought()):
-                self._on_loop(origin, problem)
+            self._loops.check_change(origin, service, self._in_drought())
         return result
-
-
-def recased(value: Any, change: Callable[[str], str]) -> Any:
-    """Step Functions and Scheduler start each of ECS's member names with a capital."""
-    if isinstance(value, dict):
-        return {change(key[:1]) + key[1:]: recased(inner, change) for key, inner in value.items()}
-    return [recased(inner, change) for inner in value] if isinstance(value, list) else value
 
 
 def _asked(params: Json) -> str:
     strategy = params.get("capacityProviderStrategy")
-    providers = [str(it.get("capacityProvider")) for it in strategy or () if isinstance(it, dict)]
+    providers = [str(item.get("capacityProvider")) for item in strategy or () if isinstance(item, dict)]
     wishes = (
         f"to {' and '.join(providers)}" if providers else "",
         f"desired {params['desiredCount']}" if "desiredCount" in params else "",

@@ -24,11 +24,8 @@ CallTask = Callable[[str, Any, str], Flow[Any]]
 
 class Execution:
     def __init__(self, site: Site, name: str, definition: Json, call_task: CallTask) -> None:
-        self._site = site
-        self._clock = site.clock
-        self._name = name
-        self._definition = definition
-        self._call_task = call_task
+        self._site, self._clock = site, site.clock
+        self._name, self._definition, self._call_task = name, definition, call_task
         self._history_events = 0
         self.timeout = Failure("States.Timeout", "The execution ran past its TimeoutSeconds")
 
@@ -87,9 +84,9 @@ class Execution:
             try:
                 return data.output((yield from self._work(data, request))), state.get("Next")
             except Failure as failure:
-                number = next((number for number, it in enumerate(retriers) if _handles(it, failure)), None)
+                number = next((at for at, retrier in enumerate(retriers) if _handles(retrier, failure)), None)
                 if number is None or attempts[number] >= retriers[number].get("MaxAttempts", 3):
-                    if catcher := next((it for it in state.get("Catch", ()) if _handles(it, failure)), None):
+                    if catcher := next((entry for entry in state.get("Catch", ()) if _handles(entry, failure)), None):
                         return data.output({"Error": failure.error, "Cause": failure.cause}, catcher), catcher["Next"]
                     raise
             yield flows.sleep(self._clock, self._pause(retriers[number], attempts[number]))

@@ -97,7 +97,7 @@ def together(clock: Clock, flows: Sequence[Flow[Any]], at_once: int) -> Wait:
                 cancel()
                 finish(value)
             elif len(results) == len(flows):
-                finish([results[it] for it in range(len(flows))])
+                finish([results[index] for index in range(len(flows))])
             else:
                 start_next()
 

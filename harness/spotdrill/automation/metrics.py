@@ -4,7 +4,7 @@ import bisect
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from spotdrill.automation.metric_math import Series
@@ -29,11 +29,11 @@ class Sample(NamedTuple):
 
 
 _STATISTICS: dict[Statistic, Callable[[Sequence[Sample]], float]] = {
-    "Average": lambda samples: sum([it.total for it in samples]) / sum([it.sample_count for it in samples]),
-    "Sum": lambda samples: sum([it.total for it in samples]),
-    "Minimum": lambda samples: min([it.minimum for it in samples]),
-    "Maximum": lambda samples: max([it.maximum for it in samples]),
-    "SampleCount": lambda samples: sum([it.sample_count for it in samples]),
+    "Average": lambda samples: sum([each.total for each in samples]) / sum([each.sample_count for each in samples]),
+    "Sum": lambda samples: sum([sample.total for sample in samples]),
+    "Minimum": lambda samples: min([sample.minimum for sample in samples]),
+    "Maximum": lambda samples: max([sample.maximum for sample in samples]),
+    "SampleCount": lambda samples: sum([sample.sample_count for sample in samples]),
 }
 
 
@@ -89,10 +89,10 @@ class Metrics:
         """A metric that AWS itself publishes each minute. It costs nothing until `sample` names it."""
         self._gauges[key] = read
 
-    def sample(self, keys: Iterable[MetricKey] | None = None) -> None:
+    def sample(self, keys: Collection[MetricKey] | None = None) -> None:
         """From now on, publish those of `keys` that are gauges; by default every gauge."""
         was_idle = not self._sampled
-        self._sampled |= self._gauges if keys is None else {it: self._gauges[it] for it in keys if it in self._gauges}
+        self._sampled |= {key: read for key, read in self._gauges.items() if keys is None or key in keys}
         if was_idle and self._sampled:
             self._schedule(self.next_tick(60))
 

@@ -39,11 +39,7 @@ class Monitoring:
     ) -> None:
         """`queues` goes by SQS name, and is read at each sample: a queue that is not in it has no data."""
         self.metrics = Metrics(clock, testbed.assume.first_sample_at)
-        self.alarms: dict[str, LiveAlarm] = {}
-        for name, spec in testbed.alarms.items():
-            keys = {metric_id: metric_key(testbed, metric) for metric_id, metric in spec.inputs.items()}
-            extra = testbed.assume.alarm_extra_periods
-            self.alarms[name] = LiveAlarm(name, spec, keys, self.metrics, clock, recorder, extra)
+        self.alarms = {name: LiveAlarm(name, testbed, self.metrics, clock, recorder) for name in testbed.alarms}
         for queue in queue_names(testbed):
             for name, attribute in QUEUE_METRICS.items():
                 key = metric_key(testbed, Metric(name=name, queue=queue))

@@ -30,8 +30,8 @@ def bus_event(site: Site, source: str, detail_type: str, resources: list[str], d
 def sns_event(site: Site, topic: str, message_id: str, publication: Json) -> Json:
     arn, given = site.account.arn("sns", topic), publication.get("MessageAttributes") or {}
     attributes = {
-        name: {"Type": it.get("DataType"), "Value": it.get("StringValue", it.get("BinaryValue"))}
-        for name, it in given.items()
+        name: {"Type": held.get("DataType"), "Value": held.get("StringValue", held.get("BinaryValue"))}
+        for name, held in given.items()
     }
     message = {
         "Type": "Notification",
@@ -126,9 +126,5 @@ def alarm_detail(site: Site, alarm: LiveAlarm, change: Transition) -> Json:
 def region_name(region: str) -> str:
     from botocore.loaders import Loader
 
-    named = {
-        name: it
-        for partition in Loader().load_data("partitions")["partitions"]
-        for name, it in partition["regions"].items()
-    }
-    return str(named.get(region, {}).get("description", region))
+    partitions = Loader().load_data("partitions")["partitions"]
+    return next((part["regions"][region]["description"] for part in partitions if region in part["regions"]), region)

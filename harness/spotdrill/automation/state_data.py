@@ -1,17 +1,14 @@
-"""How data flows through one state, in JSONPath or JSONata.
-
-Intrinsic functions and JSONata are those of the embedded backend's Step Functions. Paths are read here, since the
-backend answers a missing one with null where AWS fails the execution.
-"""
+"""How data flows through one state, in JSONPath or JSONata."""
 
 import contextlib
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from spotdrill.automation.expressions import call_intrinsic, evaluate_jsonata
 from spotdrill.automation.flows import Failure
 from spotdrill.automation.notices import iso_time
 from spotdrill.aws import Json
@@ -30,18 +27,6 @@ _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
 
 def _literal(part: str) -> str:
     return re.escape(part.replace("\\*", "*"))
-
-
-@contextlib.contextmanager
-def _engine() -> Iterator[Any]:
-    from ministack.services import stepfunctions  # slow to import, and most machines use neither
-
-    try:
-        yield stepfunctions
-    except stepfunctions._ExecutionError as error:
-        raise Failure(error.error, error.cause) from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Failure("States.IntrinsicFailure", str(error)) from None
 
 
 def as_kind(kind: str, value: Any) -> Any:
@@ -105,20 +90,20 @@ class StateData:
         return output
 
     def fill(self, template: Any, value: Any) -> Any:
-        if self.is_jsonata:
-            with _engine() as engine:
-                as_function, date = engine.jsonata.Jsonata.JLambda, self.now()
-                clock = {"now": as_function(lambda: iso_time(date)), "millis": as_function(lambda: int(date * 1000))}
-                context = self.context | {"variables": clock | self.variables}
-                return engine._apply_jsonata_template(template, self.raw, context, value, value)
         if isinstance(template, list):
             return [self.fill(inner, value) for inner in template]
+        if isinstance(template, dict) and self.is_jsonata:
+            return {key: self.fill(inner, value) for key, inner in template.items()}
         if isinstance(template, dict):
             return {
                 key.removesuffix(".$"): (self._read if key.endswith(".$") else self.fill)(inner, value)
                 for key, inner in template.items()
             }
-        return template
+        if not (self.is_jsonata and isinstance(template, str) and template[:2] + template[-2:] == "{%%}"):
+            return template
+        states = {"input": self.raw, "context": self.context, "result": value, "errorOutput": value}
+        clock = {"now": lambda: iso_time(self.now()), "millis": lambda: int(self.now() * 1000)}
+        return evaluate_jsonata(template[2:-2], self.variables | {"states": states}, clock)
 
     def holds(self, rule: Json) -> bool:
         if "Condition" in rule:
@@ -146,20 +131,13 @@ class StateData:
 
     def _read(self, path: str, value: Any) -> Any:
         if path.startswith("States."):
-            with _engine() as engine:
-                return engine._exec_intrinsic(self._bound(engine._parse_intrinsic_call(path, 0)[0], value), None, None)
+            return call_intrinsic(path, lambda inner: self._read(inner, value))
         root, steps = json_path.parse(path)
         try:
             return json_path.select(steps, self.context if root == "$" else self.variables[root] if root else value)
         except LookupError:
             where = self.context["State"]["Name"]
             raise Failure("States.Runtime", f"The path {path} of the state {where} finds nothing") from None
-
-    def _bound(self, node: Any, value: Any) -> Any:
-        """An intrinsic's parse tree, with each path replaced by a literal. The engine passes `num` on untouched."""
-        if node[0] == "call":
-            return "call", node[1], [self._bound(argument, value) for argument in node[2]]
-        return ("num", self._read(node[1], value)) if node[0] == "path" else node
 
     def _placed(self, path: str | None, result: Any) -> Any:
         def put(into: Any, steps: tuple[json_path.Step, ...]) -> Any:

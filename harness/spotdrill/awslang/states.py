@@ -37,11 +37,13 @@ _TEMPLATES = ("Parameters", "ResultSelector", "ItemSelector", "Assign")
 
 def check_definition(machine: Json) -> Json:
     _check_machine(machine, (), machine.get("QueryLanguage", "JSONPath"))
-    if "{%" in (text := json.dumps(machine)):
-        from ministack.services.stepfunctions import _validate_definition_jsonata
+    for text in re.findall(r'"\{%((?:[^"\\]|\\.)*)%\}"', json.dumps(machine)):
+        from jsonata import JException, Jsonata  # slow to import, and most machines have none
 
-        if reason := _validate_definition_jsonata(text):
-            raise ValueError(f"holds JSONata that cannot be parsed: {' '.join(reason.split())}. Mend it")
+        try:
+            Jsonata(json.loads(f'"{text}"'))
+        except JException as error:
+            raise ValueError(f"holds JSONata that cannot be parsed: {text.strip()} ({error}). Mend it") from None
     return machine
 
 

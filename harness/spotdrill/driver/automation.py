@@ -10,7 +10,7 @@ from spotdrill.history.automation_events import LONGEST_OVERTIME, WebhookPosted
 from spotdrill.spec.faults import EcsError
 
 if TYPE_CHECKING:
-    from spotdrill.automation.engine import Engine
+    from spotdrill.automation.dispatcher import Dispatcher
     from spotdrill.driver.drill import Drill
     from spotdrill.driver.handlers import Scene
 
@@ -18,7 +18,7 @@ _KEPT_TEXT = 4000
 
 
 class Attached:
-    def __init__(self, clock: Clock, engine: "Engine | None") -> None:
+    def __init__(self, clock: Clock, engine: "Dispatcher | None") -> None:
         self._clock = clock
         self._engine = engine
         self._settled_at: float | None = None
@@ -49,7 +49,7 @@ async def attach(drill: "Drill", cleanup: AsyncExitStack) -> Attached:
 
 
 async def attach_to(scene: "Scene", caller: Caller, seed: int, cleanup: AsyncExitStack) -> Attached:
-    engine: Engine | None = None
+    engine: Dispatcher | None = None
 
     def answer_cloudwatch(action: str, params: Json) -> Json:
         from spotdrill.automation.cloudwatch_api import CloudWatchApi  # few workers call it

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from spotdrill.automation.cloudwatch_api import CloudWatchApi
-from spotdrill.automation.engine import Engine
+from spotdrill.automation.dispatcher import Dispatcher
+from spotdrill.automation.ecs_calls import LocalApi
+from spotdrill.automation.functions import HandlerHost
 from spotdrill.automation.monitoring import Monitoring
 from spotdrill.automation.sandbox import Program, Sandboxes
 from spotdrill.automation.site import Site
@@ -49,33 +51,23 @@ class Scene(Protocol):
     folder: Path
 
 
-async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncExitStack) -> Engine:
+async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncExitStack) -> Dispatcher:
     """`caller` is the open endpoint that every handler uses. They run on this machine, whatever runs the tasks."""
     testbed, cluster = scene.testbed, scene.cluster
     environment = Environment(testbed, scene.account, Address("127.0.0.1", caller.port))
-    site = Site(
-        testbed,
-        scene.account,
-        scene.clock,
-        random.Random(f"{seed}/automation"),
-        scene.recorder.record,
-        EcsApi(cluster),
-        CloudWatchApi(scene.monitoring, scene.account, scene.clock),
-        lambda: cluster.drought_ends_at is not None,
-        functools.partial(scene.background.spawn, holds_clock=True),
-        scene.background.fail,
-        environment.expand,
-        environment.around,
-        functools.partial(_log, scene),
-        scene.secrecy.hide,
-        caller.port if testbed.network == "closed" else None,
-    )
+    rng = random.Random(f"{seed}/automation")
+    site = Site(scene.account, scene.clock, rng, scene.recorder.record, environment.expand)
     home = cleanup.enter_context(scratch_folder())
     spawner = cleanup.enter_context(Spawner(isolate=False, trace=False))
     sandboxes = Sandboxes(functools.partial(_spawn, spawner), _bare_environment(home), seed)
     cleanup.callback(sandboxes.close)
     programs = {name: _program(testbed, it, home / name) for name, it in testbed.automation.functions.items()}
-    engine = Engine(site, programs, sandboxes)
+    run, log = functools.partial(scene.background.spawn, holds_clock=True), functools.partial(_log, scene)
+    only_port = caller.port if testbed.network == "closed" else None
+    host = HandlerHost(programs, sandboxes, run, environment.around, log, scene.secrecy.hide, only_port)
+    apis: dict[str, LocalApi] = {"ecs": EcsApi(cluster)}
+    apis["monitoring"] = CloudWatchApi(scene.monitoring, scene.account, scene.clock)
+    engine = Dispatcher(testbed, site, host, apis, lambda: cluster.drought_ends_at is not None, scene.background.fail)
     caller.apis |= {service: functools.partial(engine.answer_handler, service) for service in _OWN_SERVICES}
     caller.barred = ("lambda", "scheduler")
     scene.recorder.subscribe(engine.loops.watch)

@@ -82,17 +82,16 @@ class EcsApi:
         if unknown := [name for name in providers if name not in get_args(Provider)]:
             raise invalid(f"The specified capacity provider '{unknown[0]}' was not found.")
         strategy = read_strategy(items, providers) if items else ()
-        deployments = (it for service in self._cluster.services.values() for it in service.deployments)
-        if any(provider.name not in providers for it in deployments for provider in it.spec.capacity_providers):
+        in_use = (each.spec for service in self._cluster.services.values() for each in service.deployments)
+        if any(provider.name not in providers for spec in in_use for provider in spec.capacity_providers):
             raise ApiError("ResourceInUseException", "The specified capacity provider is in use and cannot be removed.")
         self._providers, self._default_strategy = providers, strategy
         return {"cluster": self._describe_cluster()}
 
     def _list_services(self, request: Request) -> Json:
         matches = (request.launch_type, request.scheduling_strategy) == ("FARGATE", "REPLICA")
-        return page(
-            request, "serviceArns", [self._names.service_arn(it) for it in self._cluster.services if matches], 10
-        )
+        arns = [self._names.service_arn(name) for name in self._cluster.services if matches]
+        return page(request, "serviceArns", arns, 10)
 
     def _describe_services(self, request: Request) -> Json:
         found = {name: self._find_service(name) for name in at_most(10, "services", request.services)}
@@ -189,7 +188,7 @@ class EcsApi:
         raise ApiError("ClientException", "Unable to describe task definition.")
 
     def _find_tasks(self, ids_or_arns: Sequence[str]) -> tuple[list[Task], list[Json]]:
-        found = {it: self._cluster.known_tasks.get(it.removeprefix(self._names.task_arn(""))) for it in ids_or_arns}
+        found = {key: self._cluster.known_tasks.get(key.removeprefix(self._names.task_arn(""))) for key in ids_or_arns}
         failures = [self._missing(name, f"task/{self._names.cluster}") for name, task in found.items() if task is None]
         return [task for task in found.values() if task], failures
 

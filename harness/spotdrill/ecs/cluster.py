@@ -18,8 +18,6 @@ from spotdrill.history.store import Recorder
 from spotdrill.spec.faults import Deploy
 from spotdrill.spec.testbed import Testbed
 
-__all__ = ["Cluster", "Runner"]
-
 
 class Cluster:
     def __init__(

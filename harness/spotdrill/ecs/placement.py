@@ -16,7 +16,7 @@ def split(strategy: Strategy, count: int, assume: Assumptions) -> dict[Provider,
             shares[provider.name] = min(provider.base, count)
     rest = count - sum(shares.values())
     total = sum(provider.weight for provider in strategy)
-    on_demand, remainder = divmod(rest * sum(it.weight for it in strategy if it.name == "FARGATE"), total)
+    on_demand, remainder = divmod(rest * sum(each.weight for each in strategy if each.name == "FARGATE"), total)
     rounds_up = {"nearest": 2 * remainder > total, "on-demand": remainder > 0, "spot": False}
     on_demand += rounds_up[assume.weight_rounding]
     return {"FARGATE": shares["FARGATE"] + on_demand, "FARGATE_SPOT": shares["FARGATE_SPOT"] + rest - on_demand}

@@ -31,8 +31,8 @@ class Protection:
         service = self._services[task.service]
         if seconds and task.desired_status == "STOPPED":
             return "TASK_STOPPING_OR_STOPPED"
-        others = (it for it in service.tasks if it is not task and it.desired_status == "RUNNING")
-        if seconds and sum(it.protected_until is not None for it in others) >= service.desired:
+        others = (other for other in service.tasks if other is not task and other.desired_status == "RUNNING")
+        if seconds and sum(other.protected_until is not None for other in others) >= service.desired:
             return "DEPLOYMENT_BLOCKED"
         if expiry := self._expiries.pop(task, None):
             expiry.cancel()

@@ -100,7 +100,7 @@ def read_strategy(items: Sequence[StrategyItem], associated: Collection[str]) ->
             "with the cluster. Associate the capacity provider with the cluster or specify a valid capacity provider "
             "and try again."
         )
-    providers = ({"name": it.capacity_provider, "weight": it.weight, "base": it.base} for it in items)
+    providers = ({"name": item.capacity_provider, "weight": item.weight, "base": item.base} for item in items)
     try:
         return check_strategy(tuple(map(CapacityProvider.model_validate, providers)))
     except ValueError as error:

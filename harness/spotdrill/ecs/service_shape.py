@@ -12,7 +12,7 @@ from spotdrill.spec.worker import MAIN_CONTAINER, Container
 
 
 def describe_strategy(strategy: Strategy) -> list[Json]:
-    return [{"capacityProvider": it.name, "weight": it.weight, "base": it.base} for it in strategy]
+    return [{"capacityProvider": item.name, "weight": item.weight, "base": item.base} for item in strategy]
 
 
 def describe_service(service: Scheduler, names: Names) -> Json:
@@ -95,7 +95,7 @@ def describe_definition(service: Scheduler, revision: int, names: Names) -> Json
                 "command": container.command and list(container.command),
                 "environment": [{"name": key, "value": value} for key, value in container.env.items()],
                 "secrets": secrets,
-                "dependsOn": [{"containerName": named(it), "condition": on} for it, on in container.depends_on.items()],
+                "dependsOn": [{"containerName": named(of), "condition": on} for of, on in container.depends_on.items()],
                 "stopTimeout": round(spec.stop_timeout),
                 "linuxParameters": {"initProcessEnabled": container.init},
             }

@@ -17,6 +17,7 @@ from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.store import History
 from spotdrill.simulate.simulation import Simulation, load_of
+from spotdrill.spec.expect import Kind
 from spotdrill.spec.values import format_duration
 
 _NEAR_SECONDS = 86_400
@@ -84,10 +85,8 @@ def outcome_of(simulation: Simulation, file: str) -> Outcome:
             round(used[name].hours["FARGATE_SPOT"], 3),
             total_cost([used[name]]),
         )
-    findings, reasons = (
-        (*(_dated(it, simulation) for it in judged.findings), *_queue_findings(simulation, backlog)),
-        tuple(_doubts(record, backlog)),
-    )
+    findings = (*(_dated(finding, simulation) for finding in judged.findings), *_queue_findings(simulation, backlog))
+    reasons = tuple(_doubts(record, backlog))
     faults = record.ledger.faults
     return Outcome(
         plan.name,
@@ -118,11 +117,9 @@ def _dated(finding: Finding, simulation: Simulation) -> Finding:
 
 
 def _backlog(simulation: Simulation) -> Backlog | None:
-    if not (spec := simulation.testbed.jobs_queue):
-        return None
-    queue = simulation.queues[spec.sqs_name]
+    queue = simulation.jobs_queue
     left = int(queue.visible)
-    if not (load_of(simulation.testbed) or queue.largest):
+    if not (simulation.testbed.jobs_queue and (load_of(simulation.testbed) or queue.largest)):
         return None
     return Backlog(round(queue.largest), round(queue.longest_wait, 3), round(queue.expired), left)
 
@@ -131,20 +128,16 @@ def _queue_findings(simulation: Simulation, backlog: Backlog | None) -> Iterator
     if backlog is None:
         return
     testbed, load = simulation.testbed, load_of(simulation.testbed)
-    delay, limit = (
-        backlog.longest_wait_seconds + (load.job_time if load else testbed.jobs.longest),
-        testbed.expect.max_delay,
-    )
-    cause, fix = "backlog: Jobs waited in the queue for a free task", "Run more tasks, or put a `base` on FARGATE."
+    delay = backlog.longest_wait_seconds + (load.job_time if load else testbed.jobs.longest)
+    problems: dict[Kind, str] = {}
     if backlog.expired:
-        what, allowed = f"{backlog.expired} jobs outlived the queue's retention", "lost" in testbed.allow
-        yield Finding("lost", "warn" if allowed else "fail", "backlog", cause, fix, what, (), (), (), allowed=allowed)
-    if limit is not None and delay > limit:
-        what, allowed = (
-            f"A job took {format_duration(delay)}; max_delay is {format_duration(limit)}",
-            "late" in testbed.allow,
-        )
-        yield Finding("late", "warn" if allowed else "fail", "backlog", cause, fix, what, (), (), (), allowed=allowed)
+        problems["lost"] = f"{backlog.expired} jobs outlived the queue's retention"
+    if (limit := testbed.expect.max_delay) is not None and delay > limit:
+        problems["late"] = f"A job took {format_duration(delay)}; max_delay is {format_duration(limit)}"
+    cause, fix = "backlog: Jobs waited in the queue for a free task", "Run more tasks, or put a `base` on FARGATE."
+    for kind, what in problems.items():
+        allowed = kind in testbed.allow
+        yield Finding(kind, "warn" if allowed else "fail", "backlog", cause, fix, what, (), (), (), allowed=allowed)
 
 
 def _doubts(record: Record, backlog: Backlog | None) -> Iterator[str]:

@@ -64,15 +64,17 @@ class Simulation:
         self.events: list[Event] = []
         self.switches = Counter[str]()
         self.queues = {name: QueueModel(NO_LOAD, 0, self.clock) for name in queue_names(testbed)}
+        self.jobs_queue = QueueModel(NO_LOAD, 0, self.clock)
         if queue := testbed.jobs_queue:
             load = load_of(testbed) or Load(jobs=0, job_time=testbed.jobs.longest)
-            self.queues[queue.sqs_name] = QueueModel(load, queue.retention, self.clock)
-        self.tasks = InertTasks(self)
+            self.jobs_queue = self.queues[queue.sqs_name] = QueueModel(load, queue.retention, self.clock)
+        self.tasks = InertTasks(testbed, self.clock, self.queues)
         self.cluster = Cluster(testbed, self.account, self.clock, self.recorder, self.tasks, random.Random(seed))
+        self.tasks.cluster = self.cluster
         self.monitoring = Monitoring(testbed, self.clock, self.recorder, self.cluster.services, self.queues)
         self.automation = Attached(self.clock, None)
-        self.weather = Weather(self, seed)
-        self._strategies = {name: it.capacity_providers for name, it in testbed.services.items()}
+        self.weather = Weather(plan, seed, self.clock, self.recorder, self.tasks)
+        self._strategies = {name: service.capacity_providers for name, service in testbed.services.items()}
         self._last_fault_at = 0.0
 
     async def run(self, seconds: float | None) -> None:
@@ -89,10 +91,10 @@ class Simulation:
             if not self.testbed.automation.is_empty:
                 from spotdrill.simulate.services import attach_automation  # the gateway is slow to import
 
-                self.automation = await attach_automation(self, self._seed, cleanup)
+                self.automation = await attach_automation(self, self.queues, self._seed, cleanup)
             cleanup.push_async_callback(self.background.close)
             self.cluster.start()
-            self.weather.start()
+            self.weather.start(self.automation.spoil, self.jobs_queue.add_jobs)
             await (self._run_until_settled() if seconds is None else self._run_for(seconds))
             self.tasks.close()
             self.recorder.record(events.Ended(self.clock.now(), "settled", time.monotonic() - began))
@@ -112,22 +114,17 @@ class Simulation:
         return waited > horizon and (is_calm or waited > _WAIT_FOR_TASKS)
 
     async def _run_for(self, seconds: float) -> None:
-        clock, is_over = self.clock, False
-
-        def end() -> None:
-            nonlocal is_over
-            is_over = True
-
+        clock, is_over = self.clock, asyncio.Event()
         if not self.testbed.automation.functions:  # nothing can hold the clock
             while seconds > 0 and not self.background.failure:
                 clock.advance(min(seconds, 86_400))
                 seconds -= 86_400
                 await asyncio.sleep(0)  # for Ctrl-C
         else:
-            clock.call_later(seconds, end)
-            while not (is_over or self.background.failure):
+            clock.call_later(seconds, is_over.set)
+            while not (is_over.is_set() or self.background.failure):
                 # Not even a timer that is due fires while a handler runs, or their order would be left to chance.
-                await clock.run(lambda: is_over or clock.is_held)
+                await clock.run(lambda: is_over.is_set() or clock.is_held)
                 await self.automation.handlers_at_rest()
         if self.background.failure:
             raise self.background.failure
@@ -148,6 +145,6 @@ class Simulation:
         """A switch is a new strategy that puts more of the service on On-Demand."""
         service = self.cluster.services[name]
         strategies = self._strategies[name], service.primary.spec.capacity_providers
-        before, after = (split(it, max(service.desired, 1), self.testbed.assume)["FARGATE"] for it in strategies)
+        before, after = (split(each, max(service.desired, 1), self.testbed.assume)["FARGATE"] for each in strategies)
         self.switches[name] += after > before
         self._strategies[name] = strategies[1]

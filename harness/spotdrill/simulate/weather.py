@@ -2,22 +2,22 @@
 
 import functools
 import random
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from spotdrill.automation import flows
 from spotdrill.automation.flows import Flow
+from spotdrill.clock import Clock
 from spotdrill.ecs.task import Task
 from spotdrill.ecs.victims import pick_victims
 from spotdrill.errors import SpecError
 from spotdrill.history.events import FaultFired, FaultMissed
+from spotdrill.history.store import Recorder
 from spotdrill.load.plan import Plan
+from spotdrill.simulate.tasks import InertTasks
 from spotdrill.spec import faults
 from spotdrill.spec.scenario import Step
 from spotdrill.spec.simulation import Droughts
 from spotdrill.spec.values import format_duration
-
-if TYPE_CHECKING:
-    from spotdrill.simulate.simulation import Simulation
 
 _FAULTS = ("interrupt", "desired-stopped", "kill", "drought", "deploy", "scale", "ecs-error", "send")
 _LOOK_EVERY = 1  # seconds, for a moment to have come
@@ -37,24 +37,24 @@ def check_steps(plan: Plan) -> None:
 
 
 class Weather:
-    def __init__(self, simulation: "Simulation", seed: int) -> None:
+    def __init__(self, plan: Plan, seed: int, clock: Clock, recorder: Recorder, tasks: InertTasks) -> None:
         self.steps_done = 0
-        self._simulation = simulation
-        self._clock = simulation.clock
-        self._tasks = simulation.tasks
+        self._testbed, self._steps = plan.testbed, plan.scenario.steps
+        self._clock, self._recorder, self._tasks, self._cluster = clock, recorder, tasks, tasks.cluster
         self._victims: list[Task] = []
         # A stream for each use, so that testbeds which are compared meet the same droughts.
         self._rng = functools.cache(lambda use: random.Random(f"{seed}/{use}"))
-        if simulation.testbed.simulate.interruptions:
-            self._tasks.on_launch = self._doom
+        tasks.on_launch = self._doom
 
-    def start(self) -> None:
+    def start(self, spoil: Callable[[faults.EcsError, int], None], send: Callable[[int], None]) -> None:
+        """`spoil` and `send` carry out the steps that are not about tasks."""
+        self._spoil, self._send = spoil, send
         flows.start(self._clock, self._play(), lambda _: None)
-        if droughts := self._simulation.testbed.simulate.droughts:
+        if droughts := self._testbed.simulate.droughts:
             flows.start(self._clock, self._dry_spells(droughts), lambda _: None)
 
     def _play(self) -> Flow[None]:
-        for number, step in enumerate(self._simulation.plan.scenario.steps):
+        for number, step in enumerate(self._steps):
             if step.after:
                 yield flows.sleep(self._clock, step.after)
             for _ in range(_LONGEST_LOOK):
@@ -69,11 +69,10 @@ class Weather:
     def _has_come(self, step: Step) -> bool:
         if step.at == "stopped":
             return all(task.exited for task in self._victims)
-        return step.at is None or self._simulation.cluster.steady
+        return step.at is None or self._cluster.steady
 
     def _apply(self, action: faults.Action, step: int) -> None:
-        simulation, fault = self._simulation, action.fault
-        cluster, main = simulation.cluster, simulation.testbed.main_service
+        fault, cluster, main = action.fault, self._cluster, self._testbed.main_service
         match fault:
             case faults.Victims():
                 # A design that has moved off Spot is spared, which is a result and not a miss.
@@ -91,13 +90,13 @@ class Weather:
                 self._record(step, action.name, detail=f"to {fault.to}")
                 cluster.scale(fault.service or main, fault.to)
             case faults.EcsError():
-                simulation.automation.spoil(fault, step)
-            case faults.Send() if queue := simulation.testbed.jobs_queue:
-                simulation.queues[queue.sqs_name].add_jobs(fault.count or simulation.testbed.jobs.count)
+                self._spoil(fault, step)
+            case faults.Send():
+                self._send(fault.count or self._testbed.jobs.count)
 
     def _pick(self, fault: faults.Victims) -> list[Task]:
         serving = (task for tasks in self._tasks.serving.values() for task in tasks)
-        return pick_victims(fault, serving, self._simulation.testbed, self._rng("victims"))
+        return pick_victims(fault, serving, self._testbed, self._rng("victims"))
 
     def _strike(self, step: int, name: str, victims: list[Task], fault: faults.Victims) -> None:
         self._record(step, name, victims)
@@ -111,7 +110,7 @@ class Weather:
     def _dry_up(self, step: int, drought: faults.Drought) -> None:
         length = "good" if drought.duration is None else format_duration(drought.duration)
         self._record(step, "drought", detail=f"for {length}")
-        self._simulation.cluster.begin_drought(drought.zones, drought.duration)
+        self._cluster.begin_drought(drought.zones, drought.duration)
 
     def _dry_spells(self, droughts: Droughts) -> Flow[None]:
         rng = self._rng("droughts")
@@ -129,12 +128,12 @@ class Weather:
             if task in self._tasks.serving[task.service]:
                 self._strike(_UNPLANNED, "interrupt", [task], faults.Interrupt())
 
-        if task.provider == "FARGATE_SPOT" and (chance := self._simulation.testbed.simulate.interruptions):
+        if task.provider == "FARGATE_SPOT" and (chance := self._testbed.simulate.interruptions):
             self._clock.call_later(self._rng(f"lives/{task.service}").expovariate(1 / chance.every), interrupt)
 
     def _record(self, step: int, name: str, victims: list[Task] | None = None, detail: str = "") -> None:
         names = tuple(task.name for task in victims or ())
-        self._simulation.recorder.record(FaultFired(self._clock.now(), step, name, None, names, detail))
+        self._recorder.record(FaultFired(self._clock.now(), step, name, None, names, detail))
 
     def _miss(self, step: int, action: faults.Action, reason: str) -> None:
-        self._simulation.recorder.record(FaultMissed(self._clock.now(), step, action.name, reason))
+        self._recorder.record(FaultMissed(self._clock.now(), step, action.name, reason))

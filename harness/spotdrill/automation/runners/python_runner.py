@@ -140,8 +140,8 @@ def close_the_network(port: int) -> None:
 
 def failure(outcome: str, error: BaseException, kind: str = "") -> dict[str, Any]:
     traceback.print_exc()
-    frames = [it for it in traceback.extract_tb(error.__traceback__) if it.filename.startswith(os.getcwd())]
-    own = [it for it in frames if "site-packages" not in it.filename and it.filename != __file__]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(os.getcwd())]
+    own = [frame for frame in frames if "site-packages" not in frame.filename and frame.filename != __file__]
     where = f"{os.path.relpath(own[-1].filename)}:{own[-1].lineno}" if own else ""
     return {"outcome": outcome, "type": kind or type(error).__name__, "message": str(error), "where": where}
 

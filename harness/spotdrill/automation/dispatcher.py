@@ -1,22 +1,21 @@
-"""A testbed's automation, running: events, alarms and schedules go in, and its targets are called."""
+"""Delivers events, alarms and schedules to a testbed's targets, and answers the calls that those make to AWS."""
 
 import functools
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from spotdrill.automation import flows, notices
 from spotdrill.automation.alarms import LiveAlarm, Transition
-from spotdrill.automation.ecs_calls import EcsCalls
+from spotdrill.automation.ecs_calls import EcsCalls, LocalApi
 from spotdrill.automation.execution import Execution
 from spotdrill.automation.flows import Failure, Flow
-from spotdrill.automation.functions import Functions
+from spotdrill.automation.functions import Functions, HandlerHost
 from spotdrill.automation.inputs import target_input
 from spotdrill.automation.integrations import Integrations
 from spotdrill.automation.loops import Chain, LoopWatch, Origin
-from spotdrill.automation.sandbox import Program, Sandboxes
 from spotdrill.automation.site import Site
 from spotdrill.aws import ApiError, Json
 from spotdrill.awslang.event_pattern import matcher
@@ -24,41 +23,45 @@ from spotdrill.awslang.timetable import occurrences
 from spotdrill.errors import TestbedError
 from spotdrill.history import automation_events as events
 from spotdrill.spec.automation import UNIVERSAL, Target, name_in
+from spotdrill.spec.testbed import Testbed
 
-_ACTIONS = {"ALARM": "alarm_actions", "OK": "ok_actions", "INSUFFICIENT_DATA": "insufficient_data_actions"}
 
-
-class Engine:
-    def __init__(self, site: Site, programs: Mapping[str, Program], sandboxes: Sandboxes) -> None:
-        self._site = site
-        self._clock = site.clock
-        self._spec = spec = site.testbed.automation
-        self.loops = LoopWatch()
-        self.ecs = EcsCalls(site, self.loops, self._end_loop)
-        self.functions = Functions(site, programs, sandboxes, self._halt)
-        self._integrations = Integrations(site, self.functions, self._call_aws)
+class Dispatcher:
+    def __init__(
+        self,
+        testbed: Testbed,
+        site: Site,
+        host: HandlerHost,
+        apis: Mapping[str, LocalApi],  # by the name that requests are signed for
+        in_drought: Callable[[], bool],
+        fail: Callable[[Exception], None],
+    ) -> None:
+        self._site, self._clock, self._apis, self._fail = site, site.clock, apis, fail
+        self._spec = spec = testbed.automation
+        self._topics = {*spec.topics, *testbed.resources.topics}
+        self.loops = LoopWatch(site.clock, site.record)
+        self.ecs = EcsCalls(site, apis["ecs"], self.loops, in_drought)
+        self.functions = Functions(site, spec, host, self.loops)
+        self._integrations = Integrations(site.clock, self.functions, self._call_aws)
         self._rules = {name: rule for name, rule in spec.rules.items() if rule.enabled}
-        self._matchers = {name: matcher(site.resolved(it.pattern)) for name, it in self._rules.items() if it.pattern}
-        self._definitions = {name: site.resolved(it.definition) for name, it in spec.state_machines.items()}
+        self._matchers = {name: matcher(site.resolved(on.pattern)) for name, on in self._rules.items() if on.pattern}
+        self._definitions = {name: site.resolved(machine.definition) for name, machine in spec.state_machines.items()}
         self._executions = itertools.count(1)
         self._under_way = Counter[Chain]()
-        self._is_halted = False
 
     def start(self, alarms: Iterable[LiveAlarm]) -> None:
         for alarm in alarms:
             alarm.on_change.append(functools.partial(self._on_alarm, alarm))
         now, arn = self._clock.timestamp(), self._site.account.arn
-        for name, it in self._spec.schedules.items():
-            if it.enabled:
-                times, source = (
-                    occurrences(it.expression, it.timezone, now),
-                    arn("scheduler", f"schedule/default/{name}"),
-                )
-                self._tick_at(times, f"schedule {name}", "aws.scheduler", source, [it.target])
+        for name, schedule in self._spec.schedules.items():
+            if schedule.enabled:
+                times = occurrences(schedule.expression, schedule.timezone, now)
+                source = arn("scheduler", f"schedule/default/{name}")
+                self._tick_at(times, f"schedule {name}", source, [schedule.target])
         for name, rule in self._rules.items():
             if rule.schedule:
                 times = occurrences(rule.schedule, "UTC", now)
-                self._tick_at(times, f"rule {name}", "aws.events", arn("events", f"rule/{name}"), list(rule.targets))
+                self._tick_at(times, f"rule {name}", arn("events", f"rule/{name}"), rule.targets)
 
     @property
     def has_rules(self) -> bool:
@@ -66,7 +69,7 @@ class Engine:
 
     def has_work_from(self, t: float) -> bool:
         """Whether anything that was set off by then is still under way."""
-        return not self._is_halted and any(chain.began <= t for chain in self._under_way)
+        return not self.loops.is_halted and any(chain.began <= t for chain in self._under_way)
 
     def on_cluster_event(self, event: Json) -> None:
         self._put_event(event, self.ecs.caller, from_cluster=True)
@@ -81,22 +84,20 @@ class Engine:
             match service, action:
                 case "ecs", _:
                     return self.ecs.call(action, params, origin, invocation)
-                case "monitoring" | "cloudwatch", _:
-                    return self._site.cloudwatch(action, params)
                 case "sns", "Publish":
-                    return {
-                        "MessageId": self._publish(
-                            name_in(params.get("TopicArn") or params.get("TargetArn", "")), params, origin
-                        )
-                    }
+                    topic = name_in(params.get("TopicArn") or params.get("TargetArn", ""))
+                    return {"MessageId": self._publish(topic, params, origin)}
                 case "events", "PutEvents":
-                    return {"FailedEntryCount": 0, "Entries": [self._put_entry(it, origin) for it in params["Entries"]]}
+                    entries = [self._put_entry(entry, origin) for entry in params["Entries"]]
+                    return {"FailedEntryCount": 0, "Entries": entries}
                 case "states", "StartExecution":
                     return self._start_execution(name_in(params["stateMachineArn"]), params.get("input", "{}"), origin)
+            if api := self._apis.get("monitoring" if service == "cloudwatch" else service):
+                return api(action, params)
             raise ApiError("UnknownOperationException", f"spotdrill does not emulate {service}:{action}.")
         except ApiError as error:
             if error.code == "UnknownOperationException":  # what the handler does next is not its fault
-                self._site.fail(TestbedError(f"{origin.by} cannot be rehearsed: {error.message}"))
+                self._fail(TestbedError(f"{origin.by} cannot be rehearsed: {error.message}"))
             raise
 
     def _put_entry(self, entry: Json, origin: Origin) -> Json:
@@ -121,7 +122,7 @@ class Engine:
                     self._deliver(target, event, origin)
 
     def _publish(self, topic: str, publication: Json, origin: Origin) -> str:
-        if topic not in self._spec.topics and topic not in self._site.testbed.resources.topics:
+        if topic not in self._topics:
             raise ApiError("NotFoundException", "Topic does not exist", 404, "NotFound")
         if not publication.get("Message"):
             raise ApiError("InvalidParameterException", "Invalid parameter: Empty message", 400, "InvalidParameter")
@@ -136,43 +137,39 @@ class Engine:
         arn, detail = notices.alarm_arn(site, alarm.name), notices.alarm_detail(site, alarm, change)
         event = notices.bus_event(site, "aws.cloudwatch", "CloudWatch Alarm State Change", [arn], detail)
         self._put_event(event, None)
-        for action in getattr(alarm.spec, _ACTIONS[change.new]):
+        for action in getattr(alarm.spec, f"{change.new.lower()}_actions"):
             if (name := name_in(action)) in self._spec.topics and ":lambda:" not in action:
                 message = notices.alarm_message(site, alarm, change)
                 subject = f'{change.new}: "{alarm.name}" in {message["Region"]}'
                 self._publish(name, {"Subject": subject, "Message": json.dumps(message)}, origin)
             elif name in self._spec.functions:
                 about = {"alarmArn": arn, "accountId": site.account.id, "alarmData": detail}
-                self._deliver(
-                    Target(function=name), {it: event[it] for it in ("source", "time", "region")} | about, origin
-                )
+                about |= {key: event[key] for key in ("source", "time", "region")}
+                self._deliver(Target(function=name), about, origin)
 
-    def _tick_at(self, times: Iterator[float], by: str, source: str, arn: str, targets: list[Target]) -> None:
+    def _tick_at(self, times: Iterator[float], by: str, arn: str, targets: Sequence[Target]) -> None:
         def tick() -> None:
-            self._tick_at(times, by, source, arn, targets)
-            event = notices.bus_event(self._site, source, "Scheduled Event", [arn], {})
+            self._tick_at(times, by, arn, targets)
+            event = notices.bus_event(self._site, f"aws.{arn.split(':')[2]}", "Scheduled Event", [arn], {})
             for target in targets:
                 self._deliver(target, event, Origin(by, Chain(self._clock.now(), False)))
 
-        if not self._is_halted and (date := next(times, None)) is not None:
+        if not self.loops.is_halted and (date := next(times, None)) is not None:
             self._clock.call_at(date - self._clock.epoch, tick)
 
     def _deliver(self, target: Target, event: Any, origin: Origin) -> None:
         def finish(result: Any) -> None:
-            self._under_way[origin.chain] -= 1
-            if not self._under_way[origin.chain]:
-                del self._under_way[origin.chain]
+            self._under_way -= Counter([origin.chain])
             if isinstance(result, Failure):
                 self._site.record(events.TargetFailed(self._clock.now(), origin.by, str(result)))
 
-        if problem := self.loops.check_delivery(origin):
-            self._end_loop(origin, problem)
+        self.loops.check_delivery(origin)
         self._under_way[origin.chain] += 1
         flows.start(self._clock, self._reach(target, event, origin), finish)
 
     def _reach(self, target: Target, event: Any, origin: Origin) -> Flow[None]:
         yield flows.sleep(self._clock, self._spec.delivery_time)
-        if self._is_halted:
+        if self.loops.is_halted:
             return
         value = target_input(self._site, target, event, origin.by.partition(" ")[2])
         if target.function:
@@ -196,12 +193,3 @@ class Engine:
             record(events.ExecutionEnded(self._clock.now(), name, number, status, str(failure), failure.invocation))
         else:
             record(events.ExecutionEnded(self._clock.now(), name, number, "SUCCEEDED"))
-
-    def _end_loop(self, origin: Origin, problem: str) -> None:
-        if not self._is_halted:
-            self._site.record(events.AutomationLooped(self._clock.now(), origin.by, problem))
-            self._halt()
-
-    def _halt(self) -> None:
-        self._is_halted = True
-        self.functions.halt()
