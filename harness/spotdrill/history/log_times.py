@@ -1,4 +1,4 @@
-"""`logs/times.jsonl`: when each part of a scenario's logs was printed. The logs themselves stay as they were printed."""
+"""`logs/times.jsonl`: when each part of a scenario's logs was printed. The logs hold only what was printed."""
 
 from collections.abc import Callable
 from contextlib import suppress

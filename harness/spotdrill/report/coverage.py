@@ -64,13 +64,13 @@ class Coverage(msgspec.Struct):
                 f"and {self.pairs} of {counted(self.pairs + self.pairs_left, 'further pair')} of faults. "
                 f"Skipped as equivalent: {counted(self.equivalent, 'call')}."
             )
+        for shrunk in self.shrunk:
+            size = f"{counted(shrunk.steps, 'step')}, {counted(shrunk.jobs, 'job')} and {counted(shrunk.tasks, 'task')}"
+            yield f"Shrunk to {size}: {shrunk.file}"
+
+    def gaps(self) -> dict[str, list[str]]:
         gaps = {"not tried": self.untried, "never landed": self.missed, "the call did not come again": self.elusive}
-        for why, names in gaps.items():
-            if names:
-                yield f"Not covered ({why}): {some(names)}."
-        for it in self.shrunk:
-            size = f"{counted(it.steps, 'step')}, {counted(it.jobs, 'job')} and {counted(it.tasks, 'task')}"
-            yield f"Shrunk to {size}: {it.file}"
+        return {why: names for why, names in gaps.items() if names}
 
 
 def counted(number: int, noun: str) -> str:

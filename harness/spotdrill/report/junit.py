@@ -25,7 +25,7 @@ def junit(scenarios: Sequence[ScenarioResult], rerun: Callable[[ScenarioResult],
         name, time = printable(scenario.name), str(scenario.wall_seconds)
         case = SubElement(suite, "testcase", classname="spotdrill", name=name, time=time)
         if scenario.verdict in _TAGS:
-            failures = [f"{it.kind}: {it.cause}" for it in scenario.findings if it.severity == "fail"]
+            failures = [f"{found.kind}: {found.cause}" for found in scenario.findings if found.severity == "fail"]
             message = printable("; ".join(failures if scenario.verdict == "fail" else scenario.reasons))
             SubElement(case, _TAGS[scenario.verdict], message=message).text = plain_details(scenario, rerun)
         elif details := plain_details(scenario, rerun):

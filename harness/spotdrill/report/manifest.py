@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ class Shard(msgspec.Struct, frozen=True):
         """`plans` are those of the whole run. Folders are left out: each machine has its own."""
         local: dict[str, Any] = {"folder": True, "services": {"__all__": {"cwd"}}}
         parts = [
-            [it.name, it.testbed.model_dump(mode="json", exclude=local), it.scenario.model_dump(mode="json")]
-            for it in plans
+            [plan.name, plan.testbed.model_dump(mode="json", exclude=local), plan.scenario.model_dump(mode="json")]
+            for plan in plans
         ]
         content = msgspec.json.encode([command, without_secrets(parts)])
         return cls(index, count, hashlib.sha256(content).hexdigest()[:16])
@@ -42,6 +43,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     coverage: Coverage | None = None
     unlearned: tuple[str, ...] = ()  # scenarios whose calls have yet to add more to `scenarios`
     is_simulated: bool = False
+    date: float | None = None  # when it began, in seconds since 1970; a scenario's clock may show any date
 
 
 class _Header(msgspec.Struct):
@@ -60,3 +62,10 @@ def read_manifest(folder: Path) -> Manifest | None:
         return msgspec.json.decode(content, type=Manifest)
     except (OSError, msgspec.DecodeError) as error:
         raise SpecError(f"{path}: cannot be read ({error}). Name one scenario's folder instead.") from None
+
+
+def manifest_above(scenario: Path) -> Manifest | None:
+    """That of the run which holds this scenario's folder. A repeat lies one folder deeper."""
+    with suppress(SpecError):
+        return next(filter(None, map(read_manifest, scenario.resolve().parents[:2])), None)
+    return None

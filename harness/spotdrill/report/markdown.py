@@ -2,18 +2,21 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from spotdrill.checks.result import ScenarioResult
 from spotdrill.errors import TestbedError
 from spotdrill.report import digest as said
 from spotdrill.report.digest import Digest, Seen
+from spotdrill.report.grid import COLUMNS, Cell, Grid
 from spotdrill.report.text import printable
 from spotdrill.spec.values import format_duration
 
 _ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "⚠️", "warn": "⚠️", "skipped": "⏭️"}
 _MOST_BYTES = 900_000  # GitHub drops a step's whole summary if it passes 1 MiB
 _MOST_NAMES = 12
+_WIDTH = 100
 _BACKTICKS = re.compile("`+")
 
 
@@ -42,7 +45,7 @@ def _blocks(digest: Digest) -> Iterator[str]:
     """Whatever may hold a user's text is code, the one place where GitHub makes no link, mention or emoji of it."""
     scenarios = digest.scenarios
     yield f"## {_ICONS[digest.verdict]} spotdrill: {digest.verdict.upper()} ({said.tally(scenarios)})"
-    if notes := [*digest.notes, *(f"Not checked: {it}" for it in said.limits(scenarios))]:
+    if notes := [*digest.notes, *(f"Not checked: {limit}" for limit in said.limits(scenarios))]:
         yield _fenced(notes)
     for seen in said.distinct_problems(scenarios):
         yield from _problem(seen, digest)
@@ -52,6 +55,10 @@ def _blocks(digest: Digest) -> Iterator[str]:
         if texts := (*first.reasons, *first.hints):
             yield _fenced(texts)
         yield from _output(said.telling_output(first))
+    if digest.grid:
+        yield from _grid(digest.grid)
+    for why, names in digest.gaps.items():
+        yield f"Not covered ({why}):\n\n{_fenced(textwrap.wrap(', '.join(names), _WIDTH, break_on_hyphens=False))}"
     shown, others = said.table_rows(scenarios)
     if shown:
         yield "\n".join(["| Verdict | Scenario | Clock | What happened |", "|---|---|--:|---|", *map(_row, shown)])
@@ -59,21 +66,33 @@ def _blocks(digest: Digest) -> Iterator[str]:
         yield f"Listed only in `report.html`: {said.tally(others)}."
 
 
+def _grid(grid: Grid) -> Iterator[str]:
+    def told(cell: Cell | None) -> str:
+        return "" if cell is None else f"{_ICONS[cell.state]} {cell.score}" if cell.attempts else "not tried"
+
+    rows = (_cells([_code(name), *(told(row.get(column)) for column in COLUMNS)]) for name, row in grid.rows.items())
+    yield "### What was tried"
+    yield "\n".join([_cells(["At", *COLUMNS]), "|---|" + ":-:|" * len(COLUMNS), *rows])
+    yield "Other faults: " + ", ".join(f"{fault} {told(cell)}" for fault, cell in grid.others.items()) + "."
+
+
 def _row(scenario: ScenarioResult) -> str:
-    """A bar ends a cell even inside code, and renderers disagree on how to escape one there."""
     verdict, clock = f"{_ICONS[scenario.verdict]} {scenario.verdict}", format_duration(scenario.clock_seconds)
-    cells = verdict, _code(scenario.name), clock, _code(said.remarks(scenario))
+    return _cells([verdict, _code(scenario.name), clock, _code(said.remarks(scenario))])
+
+
+def _cells(cells: Sequence[str]) -> str:
+    """A bar ends a cell even inside code, and renderers disagree on how to escape one there."""
     return f"| {' | '.join(cell.replace('|', '¦') for cell in cells)} |"
 
 
 def _problem(seen: Seen, digest: Digest) -> Iterator[str]:
     finding, extra = seen.finding, len(seen.scenarios) - _MOST_NAMES
-    yield f"### {_ICONS[finding.severity]} {finding.kind}{' (allowed)' if finding.allowed else ''}"
-    names = ", ".join(_code(it.name) for it in seen.scenarios[:_MOST_NAMES]) + (
-        f" and {extra} more" if extra > 0 else ""
-    )
-    facts = {"What": _code(finding.what), "Cause": _code(finding.cause), "Fix": _code(finding.fix), "Seen in": names}
-    yield "\n".join(f"- **{name}:** {text}" for name, text in facts.items())
+    yield f"### {_ICONS[finding.severity]} {said.kind_of(finding)}"
+    names = ", ".join(map(_code, list(seen.sightings)[:_MOST_NAMES])) + (f" and {extra} more" if extra > 0 else "")
+    facts = [("What", _code(finding.what)), ("Cause", _code(finding.cause)), ("Fix", _code(finding.fix))]
+    facts += (("Also", _code(f"{said.kind_of(other)}: {other.what}")) for other in seen.others.values())
+    yield "\n".join(f"- **{name}:** {text}" for name, text in (*facts, ("Seen in", names)))
     if finding.severity == "fail":
         if finding.timeline:
             yield _fenced([f"{moment.t:8.2f}s  {moment.text}" for moment in finding.timeline])

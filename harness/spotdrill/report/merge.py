@@ -24,9 +24,9 @@ def merge(paths: Sequence[Path]) -> RunResult:
     scenarios: dict[str, ScenarioResult] = {}
     for path, part in parts.items():
         doubt = part.coverage and part.coverage.doubt()  # it is stated once, for the whole
-        for it in (it for it in part.scenarios if it != doubt):
-            name = f"{it.name} ({path})" if it.name in scenarios else it.name
-            scenarios[name] = msgspec.structs.replace(it, name=name)
+        for scenario in (scenario for scenario in part.scenarios if scenario != doubt):
+            name = f"{scenario.name} ({path})" if scenario.name in scenarios else scenario.name
+            scenarios[name] = msgspec.structs.replace(scenario, name=name)
     explored = [part.coverage for part in parts.values() if part.coverage]
     coverage = functools.reduce(operator.add, explored) if explored else None
     return RunResult.of([*scenarios.values(), *gaps], parts[found[0]].seed, coverage)

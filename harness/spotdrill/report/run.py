@@ -2,6 +2,7 @@
 
 import dataclasses
 import shlex
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -40,18 +41,21 @@ class RunResult(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, scenarios: Sequence[ScenarioResult], seed: int, coverage: Coverage | None = None) -> "RunResult":
         """Gaps in an exploration take away a pass. They add nothing to a failure."""
-        if coverage and (doubt := coverage.doubt()) and overall(it.verdict for it in scenarios) != "fail":
-            scenarios = [*scenarios, doubt]
-        return cls(RESULT_VERSION, overall(it.verdict for it in scenarios), seed, tuple(scenarios), coverage)
+        verdict = overall(scenario.verdict for scenario in scenarios)
+        if coverage and (doubt := coverage.doubt()) and verdict != "fail":
+            scenarios, verdict = [*scenarios, doubt], doubt.verdict
+        return cls(RESULT_VERSION, verdict, seed, tuple(scenarios), coverage)
 
     @property
     def digest(self) -> Digest:
-        failed = (it for it in self.scenarios if it.failed_runs)
-        rates = (f"{it.name} failed in {it.failed_runs} of {it.runs} runs." for it in failed)
+        failed = (scenario for scenario in self.scenarios if scenario.failed_runs)
+        rates = (f"{scenario.name} failed in {scenario.failed_runs} of {scenario.runs} runs." for scenario in failed)
         notes = [*rates, *(self.coverage.notes() if self.coverage else ())]
         if self.verdict == "pass" and _is_quick(self.scenarios):
             notes.append(_NOT_TRIED_BY_QUICK)
-        return Digest(self.verdict, self.scenarios, replay_command, notes)
+        return Digest(
+            self.verdict, self.scenarios, replay_command, notes, self.coverage.gaps() if self.coverage else {}
+        )
 
 
 def _is_quick(scenarios: Sequence[ScenarioResult]) -> bool:
@@ -80,7 +84,7 @@ def begin_run(
         for place in run_folders(folder / name, repeat):
             check_vacant(place, folder)
     source = str(file.resolve()) if file else None
-    manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, source, coverage)
+    manifest = Manifest(RESULT_VERSION, tuple(scenarios), seed, repeat, shard, source, coverage, date=time.time())
     save_manifest(folder, manifest)
     return manifest
 
@@ -108,8 +112,7 @@ def _reports(folder: Path, result: RunResult, rerun: Callable[[ScenarioResult], 
     yield "junit.xml", junit(result.scenarios, rerun)
     yield "result.json", _json(result)
     yield "summary.md", markdown(digest).encode()
-    # What has no history, such as a missing shard, gets a path that holds none.
-    yield "report.html", page(digest, lambda scenario: Path(scenario.folder or folder / MANIFEST))
+    yield "report.html", page(digest, result.seed, folder)
 
 
 def holds_a_run(path: Path) -> bool:
@@ -124,7 +127,7 @@ def judge_again(path: Path) -> RunResult:
     """`path` is a run's folder, a scenario's folder, or a history. A shard is judged on its own share."""
     if manifest := read_manifest(path):
         runs = (
-            [_judge_run(it, name) for it in run_folders(path / name, manifest.repeat)] for name in manifest.scenarios
+            [_judge_run(run, name) for run in run_folders(path / name, manifest.repeat)] for name in manifest.scenarios
         )
         reason = "The run was cut short before it had tried the calls that the worker makes."
         gaps = [ScenarioResult("learned scenarios", "inconclusive", reasons=(reason,))] if manifest.unlearned else []

@@ -7,14 +7,25 @@ from pathlib import Path
 
 import click
 
-from spotdrill.checks.result import Finding, ScenarioResult, overall
+from spotdrill.checks.result import Finding, Moment, ScenarioResult, overall
 from spotdrill.report.coverage import some
-from spotdrill.report.digest import Digest, distinct_doubts, distinct_problems, limits, remarks, tally, telling_output
+from spotdrill.report.digest import (
+    Digest,
+    distinct_doubts,
+    distinct_problems,
+    kind_of,
+    limits,
+    remarks,
+    tally,
+    telling_output,
+)
+from spotdrill.report.grid import COLUMNS, Cell, Grid
 from spotdrill.report.text import printable
 from spotdrill.spec.values import format_duration
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warn": "yellow"}
 _WIDTH = 100
+_TOLD_IN_FULL = 3  # causes. Those after them leave their steps to the page
 
 
 def say(line: str = "") -> None:
@@ -31,10 +42,18 @@ def headline(scenario: ScenarioResult, width: int = 22) -> str:
 
 
 def explanation(scenarios: Sequence[ScenarioResult], rerun: Callable[[ScenarioResult], str]) -> Iterator[str]:
-    """Each distinct problem once, worst first, with the scenarios that showed it."""
-    for seen in distinct_problems(scenarios):
+    """One entry for each cause, worst first, with the scenarios that showed it."""
+    for number, seen in enumerate(distinct_problems(scenarios)):
         yield ""
-        yield from _finding(seen.finding, [it.name for it in seen.scenarios])
+        yield from _finding(seen.finding)
+        for other in seen.others.values():
+            yield from _wrapped("  Also:  ", f"{kind_of(other)}: {other.what}")
+        yield from _wrapped("  Seen:  ", some(list(seen.sightings)))
+        if seen.finding.severity == "fail" and number >= _TOLD_IN_FULL and seen.finding.timeline:
+            yield "  Steps: in report.html"
+        elif seen.finding.severity == "fail":
+            yield from _steps(seen.finding.timeline)
+        yield from _output(seen.finding.output)
         if seen.finding.severity == "fail":
             yield from _again(rerun(seen.scenarios[0]))
     yield from _doubts(scenarios)
@@ -46,15 +65,21 @@ def explanation(scenarios: Sequence[ScenarioResult], rerun: Callable[[ScenarioRe
 def summary(scenarios: Sequence[ScenarioResult], seconds: float | None = None) -> str:
     clock = format_duration(sum(scenario.clock_seconds * scenario.runs for scenario in scenarios))
     took = f" {clock} on the clock took {seconds:.1f}s." if seconds is not None else ""
-    return f"{_label(overall(it.verdict for it in scenarios))}: {tally(scenarios)}.{took}"
+    return f"{_label(overall(scenario.verdict for scenario in scenarios))}: {tally(scenarios)}.{took}"
 
 
 def conclusion(digest: Digest, seconds: float | None, folder: Path | None) -> Iterator[str]:
     """All that a command says once its scenarios are over."""
     yield from explanation(digest.scenarios, digest.rerun)
-    if digest.notes:
+    if digest.verdict == "pass" and digest.grid:
         yield ""
-    for note in digest.notes:
+        yield from _grid(digest.grid)
+    notes = [*digest.notes, *(f"Not covered ({why}): {some(names)}." for why, names in digest.gaps.items())]
+    if digest.gaps and folder:
+        notes.append("report.html lists all that was not covered.")
+    if notes:
+        yield ""
+    for note in notes:
         yield from textwrap.wrap(
             printable(note), _WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
         )
@@ -63,9 +88,27 @@ def conclusion(digest: Digest, seconds: float | None, folder: Path | None) -> It
 
 
 def plain_details(scenario: ScenarioResult, rerun: Callable[[ScenarioResult], str]) -> str:
-    lines = [_rate(scenario), *(line for it in scenario.findings for line in _finding(it, [scenario.name]))]
+    lines = [_rate(scenario)]
+    for finding in scenario.findings:
+        steps = _steps(finding.timeline if finding.severity == "fail" else ())
+        lines += (*_finding(finding), *steps, *_output(finding.output))
     again = _again(rerun(scenario)) if scenario.verdict == "fail" else ()
     return click.unstyle("\n".join([*lines, *_doubts([scenario]), *again])).strip("\n")
+
+
+def _grid(grid: Grid) -> Iterator[str]:
+    """Only under a pass, where a cell needs no more than its count."""
+
+    def told(cell: Cell | None) -> str:
+        return "" if cell is None else cell.score if cell.state == "pass" else "skipped" if cell.attempts else "-"
+
+    columns = [column for column in COLUMNS if any(column in row for row in grid.rows.values())]
+    rows = {"Scenarios passed (-: not tried)": columns}
+    rows |= {f"  {printable(name)}": [told(row.get(column)) for column in columns] for name, row in grid.rows.items()}
+    width = max(map(len, rows))
+    for name, cells in rows.items():
+        yield "  ".join([name.ljust(width), *map(str.rjust, cells, map(len, columns))]).rstrip()
+    yield "  Other faults: " + ", ".join(f"{fault} {told(cell)}" for fault, cell in grid.others.items())
 
 
 def _rate(scenario: ScenarioResult) -> str:
@@ -76,15 +119,14 @@ def _again(command: str) -> list[str]:
     return [f"  Again: {printable(command)}"] if command else []
 
 
-def _finding(finding: Finding, scenarios: list[str]) -> Iterator[str]:
-    allowed = " (allowed)" if finding.allowed else ""
-    yield f"{_label(finding.severity)} {click.style(finding.kind, bold=True)}{allowed}: {printable(finding.what)}"
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"{_label(finding.severity)} {click.style(kind_of(finding), bold=True)}: {printable(finding.what)}"
     yield from _wrapped("  Cause: ", f"{finding.cause}.")
     yield from _wrapped("  Fix:   ", finding.fix)
-    yield from _wrapped("  Seen:  ", some(scenarios))
-    for moment in finding.timeline if finding.severity == "fail" else ():
-        yield f"    {moment.t:8.2f}s  {printable(moment.text)}"
-    yield from _output(finding.output)
+
+
+def _steps(timeline: Sequence[Moment]) -> Iterator[str]:
+    return (f"    {moment.t:8.2f}s  {printable(moment.text)}" for moment in timeline)
 
 
 def _doubts(scenarios: Sequence[ScenarioResult]) -> Iterator[str]:

@@ -1,48 +1,41 @@
-"""`report.html`: one file that needs no network. Python writes the verdicts, and `timeline.js` draws the histories."""
+"""`report.html`. Python writes the overview, and the scripts in `assets` show one scenario's trace at a time."""
 
-import base64
-import hashlib
-from collections.abc import Callable
 from pathlib import Path
-from xml.etree.ElementTree import Element, tostring
 
-import msgspec
-
-from spotdrill.checks.result import ScenarioResult
 from spotdrill.report.digest import Digest, tally, worst_first
-from spotdrill.report.html.markup import add
-from spotdrill.report.html.picture import picture_of
-from spotdrill.report.html.verdicts import add_causes, add_scenarios, add_verdict
+from spotdrill.report.html.document import Page
+from spotdrill.report.html.overview import add_overview
+from spotdrill.report.html.picture import pictures_of
 
-_SCRIPTS = ("draw.js", "detail.js", "timeline.js")
-
-
-def page(digest: Digest, folder_of: Callable[[ScenarioResult], Path]) -> bytes:
-    """`folder_of` gives the folder with a scenario's history and logs."""
-    script = "\n".join(map(_asset, _SCRIPTS))
-    fingerprint = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    root = Element("html", lang="en")
-    head = add(root, "head")
-    add(head, "meta", charset="utf-8")
-    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{fingerprint}'"
-    add(head, "meta", http_equiv="Content-Security-Policy", content=policy)
-    add(head, "title", f"{digest.verdict.upper()}: {tally(digest.scenarios)} (spotdrill)")
-    add(head, "style").text = _asset("page.css")
-    body = add(root, "body")
-    add_verdict(body, digest)
-    add_causes(body, digest)
-    add(add(body, "section", id="timeline"), "p.dim", "The timeline needs JavaScript.")
-    add_scenarios(body, digest)
-    ran = [it for it in worst_first(digest.scenarios) if it.verdict != "skipped"]
-    for scenario in ran:
-        if drawn := picture_of(scenario, folder_of(scenario), 1 / len(ran)):
-            data = add(body, "script", type="application/json", data_name=scenario.name, data_verdict=scenario.verdict)
-            # Inside a script only `<` can end the text, and JSON has another way to spell it.
-            data.text = msgspec.json.encode(drawn).decode().replace("<", "\\u003c")
-    add(body, "script", type="module").text = script
-    return f"<!doctype html>\n{tostring(root, 'unicode', method='html')}\n".encode(errors="replace")
+_ASSETS = Path(__file__).with_name("assets")
+_STYLES = ("overview", "trace", "timeline")
+_SCRIPTS = (
+    "address",
+    "trace",
+    "scale",
+    "charts",
+    "lanes",
+    "timeline",
+    "list",
+    "events",
+    "logs",
+    "moment",
+    "viewer",
+    "main",
+)
 
 
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+def page(digest: Digest, seed: int, folder: Path) -> bytes:
+    """`folder` is where the page will be saved."""
+    report = Page(
+        f"{digest.verdict.upper()}: {tally(digest.scenarios)}",
+        [_ASSETS / f"{name}.css" for name in _STYLES],
+        [_ASSETS / f"{name}.js" for name in _SCRIPTS],
+    )
+    traced = set()
+    ran = [scenario for scenario in worst_first(digest.scenarios) if scenario.verdict != "skipped"]
+    for scenario, picture in pictures_of([scenario for scenario in ran if scenario.name in digest.outlines]):
+        report.add_data(picture, data_name=scenario.name, data_verdict=scenario.verdict)
+        traced.add(scenario.name)
+    add_overview(report.body, digest, seed, folder, traced)
+    return report.finish()

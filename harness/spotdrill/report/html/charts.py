@@ -9,9 +9,8 @@ import msgspec
 from spotdrill.history.ecs_events import ServiceCounted, TaskChanged
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Ledger
-from spotdrill.report.html.lanes import message_spans
-
-_MOST_POINTS = 2000
+from spotdrill.report.html.lanes import DIGITS
+from spotdrill.report.html.spans import message_spans
 
 
 class Chart(msgspec.Struct):
@@ -44,13 +43,13 @@ def service_charts(
     desired = defaultdict[str, list[tuple[float, int]]](list)
     for event in history:
         if isinstance(event, ServiceCounted):
-            desired[event.service].append((round(event.t, 3), event.desired))
+            desired[event.service].append((round(event.t, DIGITS), event.desired))
     counts = {service: defaultdict[str, _Count](_Count) for service in desired}
     for name, (first, *_) in changes.items():
         if (task := ledger.task(name)).started and first.service in counts:
             counts[first.service][first.provider].add(task.started.t, task.ended.t if task.ended else end)
     for service, by_provider in counts.items():
-        yield _chart(f"{service} tasks", dict(sorted(by_provider.items())), desired[service])
+        yield _chart(f"Running tasks of {service}", dict(sorted(by_provider.items())), desired[service])
 
 
 def queue_charts(ledger: Ledger, end: float) -> Iterator[Chart]:
@@ -59,14 +58,10 @@ def queue_charts(ledger: Ledger, end: float) -> Iterator[Chart]:
         by_state = counts[message.enqueued.queue]
         for span in message_spans(message, end):
             by_state["waiting" if span.state == "waiting" else "in flight"].add(span.start, span.end)
-    return (_chart(f"{queue} depth", by_state, []) for queue, by_state in counts.items())
+    return (_chart(f"Messages in {queue}", by_state, []) for queue, by_state in counts.items())
 
 
 def _chart(name: str, counts: Mapping[str, _Count], desired: list[tuple[float, int]]) -> Chart:
     times = sorted({t for count in counts.values() for moments in (count.starts, count.ends) for t in moments})
-    if len(times) > _MOST_POINTS:
-        # A count that stood for long is kept, however many brief ones are dropped around it.
-        brief, stride = times[-1] / _MOST_POINTS, len(times) // _MOST_POINTS + 1
-        ends = [*times[1:], float("inf")]
-        times = [t for n, (t, end) in enumerate(zip(times, ends, strict=True)) if n % stride == 0 or end - t > brief]
-    return Chart(name, [round(t, 3) for t in times], {key: it.at(times) for key, it in counts.items()}, desired)
+    stacks = {series: count.at(times) for series, count in counts.items()}
+    return Chart(name, [round(t, DIGITS) for t in times], stacks, desired)
