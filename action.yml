@@ -33,7 +33,7 @@ outputs:
 runs:
   using: composite
   steps:
-    # An environment of its own, since spotdrill pins botocore and must not move the worker's.
+    # An environment of its own, so that nothing is added to the worker's.
     - id: install
       name: Install spotdrill
       shell: bash
@@ -47,10 +47,30 @@ runs:
 
     - name: Download the shards
       if: inputs.command == 'check' && inputs.args == ''
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@v8
       with:
         pattern: ${{ inputs.artifact }}-shard-*
         path: ${{ steps.install.outputs.venv }}/shards
+
+    # A task gets its own PID 1, network and disk from user namespaces, which Ubuntu's AppArmor forbids since 24.04.
+    # A hosted runner is thrown away with its job. Any other is someone's machine, and is left as it is.
+    - id: namespaces
+      name: Allow user namespaces
+      if: inputs.command != 'check'
+      shell: bash
+      env:
+        MACHINE: ${{ runner.environment }}
+      run: |
+        setting=kernel.apparmor_restrict_unprivileged_userns
+        if [[ $(sysctl -n "$setting" 2>/dev/null) != 1 ]]; then
+          exit 0
+        fi
+        if [[ $MACHINE == github-hosted ]] && sudo -n sysctl -q -w "$setting=0"; then
+          echo "lifted=$setting" >> "$GITHUB_OUTPUT"
+        else
+          echo "::warning title=spotdrill::This runner forbids user namespaces, so spotdrill can check less." \
+            "To allow them: sudo sysctl -w $setting=0"
+        fi
 
     - id: drill
       name: Run spotdrill
@@ -70,7 +90,8 @@ runs:
         esac
         words=("$COMMAND" --out "$OUT" ${FILE:+--file "$FILE"} ${SHARD:+--shard "$SHARD"})
         if [[ $COMMAND == check && -z $ARGS ]]; then
-          words+=("$VENV"/shards/*)
+          # A lone artifact is unpacked without a folder of its own.
+          if [[ -f $VENV/shards/run.json ]]; then words+=("$VENV/shards"); else words+=("$VENV"/shards/*); fi
         fi
         echo "artifact=$ARTIFACT${SHARD:+-shard-${SHARD/\//-of-}}" >> "$GITHUB_OUTPUT"
 
@@ -100,9 +121,17 @@ runs:
         echo "verdict=$verdict" >> "$GITHUB_OUTPUT"
         exit $status
 
+    - id: restore
+      name: Forbid user namespaces again
+      if: always() && steps.namespaces.outputs.lifted != ''
+      shell: bash
+      env:
+        SETTING: ${{ steps.namespaces.outputs.lifted }}
+      run: sudo -n sysctl -q -w "$SETTING=1"
+
     - name: Upload the results
       if: always() && inputs.artifact != '' && steps.drill.outputs.artifact != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.drill.outputs.artifact }}
         path: ${{ inputs.out }}

@@ -8,8 +8,7 @@ from spotdrill.checks.result import ScenarioResult, Verdict
 from spotdrill.report.aims import DELETE, ERRORS, MOMENTS, PARTIAL, RECEIVE, STARTING, STOPS, WORKING, Aims
 from spotdrill.report.outline import Outline
 
-COLUMNS = (*STOPS, *ERRORS)
-
+_COLUMNS = (*STOPS, *ERRORS)
 _OTHER_FAULTS = ("deploy", "drought", "redeliver", "poison")  # which the standard suite tries
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass", "skipped")
 
@@ -40,6 +39,10 @@ class Grid:
     rows: dict[str, dict[str, Cell]]  # a column is missing where its fault cannot happen
     others: dict[str, Cell]  # by fault, for those that aim at no call
 
+    @property
+    def columns(self) -> list[str]:
+        return [column for column in _COLUMNS if any(column in row for row in self.rows.values())]
+
 
 def grid_of(scenarios: Sequence[ScenarioResult], outlines: Mapping[str, Outline]) -> Grid | None:
     """None unless some scenario aimed at a call or a job, as none does in a test of a fleet."""
@@ -61,5 +64,5 @@ def grid_of(scenarios: Sequence[ScenarioResult], outlines: Mapping[str, Outline]
 
 
 def _row(name: str, calls: Mapping[str, bool]) -> dict[str, Cell]:
-    columns = STOPS if name in MOMENTS else COLUMNS
+    columns = STOPS if name in MOMENTS else _COLUMNS
     return {column: Cell() for column in columns if column != PARTIAL or calls.get(name)}

@@ -9,7 +9,7 @@ from spotdrill.checks.result import ScenarioResult
 from spotdrill.errors import TestbedError
 from spotdrill.report import digest as said
 from spotdrill.report.digest import Digest, Seen
-from spotdrill.report.grid import COLUMNS, Cell, Grid
+from spotdrill.report.grid import Cell, Grid
 from spotdrill.report.text import printable
 from spotdrill.spec.values import format_duration
 
@@ -70,9 +70,10 @@ def _grid(grid: Grid) -> Iterator[str]:
     def told(cell: Cell | None) -> str:
         return "" if cell is None else f"{_ICONS[cell.state]} {cell.score}" if cell.attempts else "not tried"
 
-    rows = (_cells([_code(name), *(told(row.get(column)) for column in COLUMNS)]) for name, row in grid.rows.items())
+    columns = grid.columns
+    rows = (_cells([_code(name), *(told(row.get(column)) for column in columns)]) for name, row in grid.rows.items())
     yield "### What was tried"
-    yield "\n".join([_cells(["At", *COLUMNS]), "|---|" + ":-:|" * len(COLUMNS), *rows])
+    yield "\n".join([_cells(["At", *columns]), "|---|" + ":-:|" * len(columns), *rows])
     yield "Other faults: " + ", ".join(f"{fault} {told(cell)}" for fault, cell in grid.others.items()) + "."
 
 

@@ -1,6 +1,8 @@
 """Verdicts for a terminal."""
 
+import itertools
 import os
+import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,13 +21,14 @@ from spotdrill.report.digest import (
     tally,
     telling_output,
 )
-from spotdrill.report.grid import COLUMNS, Cell, Grid
+from spotdrill.report.grid import Cell, Grid
 from spotdrill.report.text import printable
 from spotdrill.spec.values import format_duration
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "warn": "yellow"}
 _WIDTH = 100
 _TOLD_IN_FULL = 3  # causes. Those after them leave their steps to the page
+_LINES_OF_A_WARNING = 3
 
 
 def say(line: str = "") -> None:
@@ -49,13 +52,13 @@ def explanation(scenarios: Sequence[ScenarioResult], rerun: Callable[[ScenarioRe
         for other in seen.others.values():
             yield from _wrapped("  Also:  ", f"{kind_of(other)}: {other.what}")
         yield from _wrapped("  Seen:  ", some(list(seen.sightings)))
-        if seen.finding.severity == "fail" and number >= _TOLD_IN_FULL and seen.finding.timeline:
-            yield "  Steps: in report.html"
-        elif seen.finding.severity == "fail":
-            yield from _steps(seen.finding.timeline)
+        if seen.finding.severity != "fail":
+            yield from _output(seen.finding.output, _LINES_OF_A_WARNING)
+            continue
+        is_in_full = number < _TOLD_IN_FULL or not seen.finding.timeline
+        yield from _steps(seen.finding.timeline) if is_in_full else ["  Steps: in report.html"]
         yield from _output(seen.finding.output)
-        if seen.finding.severity == "fail":
-            yield from _again(rerun(seen.scenarios[0]))
+        yield from _again(rerun(seen.scenarios[0]))
     yield from _doubts(scenarios)
     for limit in limits(scenarios):
         yield ""
@@ -102,7 +105,7 @@ def _grid(grid: Grid) -> Iterator[str]:
     def told(cell: Cell | None) -> str:
         return "" if cell is None else cell.score if cell.state == "pass" else "skipped" if cell.attempts else "-"
 
-    columns = [column for column in COLUMNS if any(column in row for row in grid.rows.values())]
+    columns = grid.columns
     rows = {"Scenarios passed (-: not tried)": columns}
     rows |= {f"  {printable(name)}": [told(row.get(column)) for column in columns] for name, row in grid.rows.items()}
     width = max(map(len, rows))
@@ -126,7 +129,11 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 
 def _steps(timeline: Sequence[Moment]) -> Iterator[str]:
-    return (f"    {moment.t:8.2f}s  {printable(moment.text)}" for moment in timeline)
+    """Steps that repeat, such as heartbeats, get one line."""
+    for text, alike in itertools.groupby(timeline, key=lambda moment: moment.text):
+        first, *repeats = alike
+        again = f" (and {len(repeats)} more, until {repeats[-1].t:.2f}s)" if repeats else ""
+        yield f"    {first.t:8.2f}s  {printable(text)}{again}"
 
 
 def _doubts(scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
@@ -138,10 +145,10 @@ def _doubts(scenarios: Sequence[ScenarioResult]) -> Iterator[str]:
         yield from _output(telling_output(first))
 
 
-def _output(lines: Sequence[str]) -> Iterator[str]:
+def _output(lines: Sequence[str], most: int = sys.maxsize) -> Iterator[str]:
     if lines:
-        yield "  The worker's last output:"
-        yield from (f"    | {printable(line)}" for line in lines)
+        yield "  The worker's last output" + (" (report.html has more):" if len(lines) > most else ":")
+        yield from (f"    | {printable(line)}" for line in lines[-most:])
 
 
 def _wrapped(lead: str, text: str) -> list[str]:

@@ -47,7 +47,7 @@ def _add_problem(parent: Element, seen: Seen, digest: Digest, links: Links, fold
             row = add(steps, "tr")
             links.add(add(row, "td"), scenario, finding, f"{moment.t:.2f}s", moment.event + 1)
             add_prose(row, "td", moment.text)
-    _add_output(card, finding.output)
+    _add_output(card, finding.output, is_open=finding.severity == "fail")
 
 
 def _add_card(
@@ -84,7 +84,8 @@ def _add_names(parent: Element, sightings: Sequence[tuple[ScenarioResult, Findin
         links.add(parent, scenario, finding)
 
 
-def _add_output(parent: Element, lines: Sequence[str]) -> None:
+def _add_output(parent: Element, lines: Sequence[str], is_open: bool = True) -> None:
     if lines:
-        add(parent, "p.dim", "The worker's last output:")
-        add(parent, "pre", "\n".join(lines))
+        details = add(parent, "details", **({"open": ""} if is_open else {}))
+        add(details, "summary", "The worker's last output")
+        add(details, "pre", "\n".join(lines))

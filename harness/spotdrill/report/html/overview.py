@@ -23,9 +23,9 @@ def add_overview(body: Element, digest: Digest, seed: int, folder: Path, traced:
     add_badge(title, digest.verdict)
     add(title, "span", said.tally(digest.scenarios))
     add_facts(main, _facts(digest, seed))
+    add_causes(main, digest, links, folder)
     for note in (*digest.notes, *(f"Not checked: {limit}" for limit in said.limits(digest.scenarios))):
         add_prose(main, "p.remark", note)
-    add_causes(main, digest, links, folder)
     add_tried(main, digest, links)
     add(main, "h2", "Scenarios")
     add(add(main, "noscript"), "p.dim", "A scenario's trace needs JavaScript.")

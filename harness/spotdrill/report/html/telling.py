@@ -47,6 +47,10 @@ def words_of(event: Event, ledger: Ledger) -> str | None:
         case events.Called():
             jobs = f" for {some(list(_jobs_named(event, ledger)))}" if event.ids else ""
             return None if event.call.startswith(_TOLD_BY_EFFECT) else f"{event.task} calls `{event.call}`{jobs}"
+        case events.Evidence() if (job := ledger.job_of.get(event.id)) and job.sent.items:
+            # A batch is done with its last item, and several may share that moment.
+            last = event.t == job.done_at and next(item for item in reversed(job.evidence) if item.t == event.t)
+            return news_of(event, ledger) if event is last else None
         case events.FaultFired():  # with every victim
             where = f"at `{event.point}`" if event.point else ""
             return " ".join(filter(None, ("fault:", event.fault, ", ".join(event.tasks), event.detail, where)))
@@ -56,6 +60,8 @@ def words_of(event: Event, ledger: Ledger) -> str | None:
             return f"{event.task} starts"
         case events.TaskEnded(by="teardown") | ecs_events.ServiceCounted():
             return None
+        case ecs_events.TaskChanged() if not ledger.task(event.task).started:
+            return f"{event.task} is stopped before it starts ({event.reason})"
         case ecs_events.TaskChanged():
             return f"the metadata of {event.task} flips to DesiredStatus STOPPED ({event.reason})"
         case ecs_events.DroughtBegan():

@@ -6,9 +6,10 @@ from xml.etree.ElementTree import Element
 from spotdrill.report.aims import MOMENTS
 from spotdrill.report.coverage import counted
 from spotdrill.report.digest import Digest, remarks
-from spotdrill.report.grid import COLUMNS, Cell, Grid
+from spotdrill.report.grid import Cell, Grid
 from spotdrill.report.html.links import Links
 from spotdrill.report.html.markup import add, add_badge, add_prose
+from spotdrill.report.text import printable
 
 _SIGNS = {"pass": "✓", "fail": "✕", "inconclusive": "?", "skipped": "»", "untried": "○"}
 _MEANINGS = {
@@ -48,12 +49,14 @@ class _GridWriter:
         table = add(parent, "table.grid")
         head = add(table, "tr")
         add(head, "td")
-        for column in COLUMNS:
+        for column in grid.columns:
             add(add(head, "th", scope="col"), "span", column)
         for name, cells in grid.rows.items():
             row = add(table, "tr")
-            add(row, "th" if name in MOMENTS else "th.call", name, scope="row")
-            for column in COLUMNS:
+            call, slash, target = name.partition("/")
+            heading = add(row, "th" if name in MOMENTS else "th.call", call, scope="row")
+            add(heading, "wbr").tail = printable(slash + target)
+            for column in grid.columns:
                 place = add(row, "td")
                 if column in cells:
                     self._add_cell(place, cells[column], f"{column}: {name}")
@@ -64,7 +67,7 @@ class _GridWriter:
         legend = add(parent, "p.key")
         for state, meaning in _MEANINGS.items():
             add(add(legend, "span"), f"b.{state}", _SIGNS[state]).tail = f" {meaning}"
-        add(legend, "span", "A number counts scenarios. An empty cell cannot happen.")
+        add(legend, "span", "A number counts scenarios. Blank: the fault does not apply.")
         parent.append(self._lists)
 
     def _add_cell(self, parent: Element, cell: Cell, title: str) -> None:

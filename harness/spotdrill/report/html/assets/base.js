@@ -30,9 +30,9 @@ const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 // Such as 0.25s, 90s, 7m or 1d2h3m4s. It rounds before it divides, or 419.99 would be 6m60s.
-function duration(seconds, digits = seconds < 10 ? 2 : seconds <= 120 ? 1 : 0) {
+function duration(seconds, digits = seconds < 10 ? 2 : seconds < 120 ? 1 : 0) {
   let rest = +seconds.toFixed(digits);
-  if (rest <= 120) return `${rest}s`;
+  if (rest < 120) return `${rest}s`;
   let text = "";
   for (const [unit, size] of Object.entries({ d: 86400, h: 3600, m: 60 })) {
     if (rest >= size) text += `${Math.floor(rest / size)}${unit}`;

@@ -1,6 +1,6 @@
 // Counts over time: stacked areas, with a y axis and the values at the chosen moment.
 
-const PLOT_HEIGHT = 52;
+const PLOT_HEIGHT = 36;
 
 const seriesClass = (name) => `series-${name.toLowerCase().replace(/\W|_/g, "-")}`;
 

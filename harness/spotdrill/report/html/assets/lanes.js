@@ -1,6 +1,5 @@
 // The shapes in a lane, the bands behind all lanes, the axis above them and the legend below.
 
-const TICK_PIXELS = 96;
 const LEGEND = {
   "span.launching": "launching",
   "span.running": "running",
@@ -31,15 +30,16 @@ function marksOf(lane) {
 }
 
 function stateOf([, , state, detail]) {
-  if (state === "drought") return `Spot drought ${detail}`;
-  return state === "hidden" ? LEGEND["span.hidden"] : detail ? `${state} by ${detail}` : state;
+  if (state === "drought") return `dry ${detail}`;
+  return detail ? `${state} by ${detail}` : (LEGEND[`span.${state}`] ?? state);
 }
 
-function drawLane(lane, sight) {
+function drawLane(trace, lane, sight) {
   const spans = sight.visible(lane.spans, (span) => span[2]).map((span) => {
     const [from, to, state, detail] = span;
     const title = `${stateOf(span)}, for ${duration(to - from)} from ${duration(from)}`;
-    const text = { hidden: `hidden for ${duration(to - from)}`, held: detail, drought: `drought, ${duration(to - from)}` }[state];
+    const dry = to < trace.end ? `drought ends at ${duration(to)}` : "drought goes on";
+    const text = { hidden: `hidden for ${duration(to - from)}`, held: detail, drought: dry }[state];
     return sight.place(element(`i.span.${state}`, { title }, text && element("span", {}, text)), from, to);
   });
   const points = marksOf(lane).map((entry) => [entry.t, entry.t, entry]);
@@ -59,13 +59,10 @@ function drawBackdrop(trace, sight) {
 }
 
 function drawAxis(trace, sight) {
-  const ticks = new Set();
-  for (let x = sight.left - (sight.left % TICK_PIXELS); x < sight.right - TICK_PIXELS * 0.7; x += TICK_PIXELS) {
-    ticks.add(roundTime(sight.t(x), sight.t(x + TICK_PIXELS * 0.4)));
-  }
+  const ticks = (sight.scale.isSqueezed ? unevenTicks(sight) : evenTicks(sight)).filter((t) => sight.x(t) < sight.right - 30);
   return [
     ...sight.visible(trace.skips, () => "").map(([from, to]) => sight.place(element("i.skip"), from, to)),
-    ...[...ticks].map((t) => sight.place(element("span.tick", {}, duration(t, 3)), t)),
+    ...ticks.map((t) => sight.place(element("span.tick", {}, duration(t, 3)), t)),
   ];
 }
 

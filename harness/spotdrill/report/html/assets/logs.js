@@ -61,7 +61,10 @@ function logItems(trace, log) {
   const lines = logs.flatMap((each) => each.lines);
   if (!logs.every((each) => each.is_timed)) return { logs, items: lines };
   const isOfATask = trace.lane(log)?.group === "task";
-  const bearsOnIt = (entry) =>
-    log === ALL_LOGS || isAboutAll(entry) || (isOfATask ? entry.lanes.some((lane) => lane.log === log) : entry.shape === "strike");
+  const bearsOnIt = (entry) => {
+    if (isAboutAll(entry)) return true;
+    if (isOfATask) return entry.lanes.some((lane) => lane.log === log);
+    return log === ALL_LOGS ? entry.shape !== "metadata" : entry.shape === "strike";
+  };
   return { logs, items: lines.concat(trace.turningPoints.filter(bearsOnIt)).sort(byOrder) };
 }

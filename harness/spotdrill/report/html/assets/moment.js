@@ -24,10 +24,10 @@ class MomentPane {
       ...this.part("Faults in force", states("scenario"), trace, t),
       ...this.part("Alarms", states("alarm").filter(({ spans }) => spans[0][2] === "alarm"), trace, t),
       ...this.part("Chosen job", chosen?.group === "job" ? [{ lane: chosen, spans: spansAt(trace, chosen, t) }] : [], trace, t),
-      ...trace.charts.flatMap((chart) => [element("h4", {}, chart.name), element("p.values", {}, ...drawValues(chart, t))]),
       ...this.part("Handlers", [...states("function"), ...states("machine")], trace, t),
       ...this.part("Tasks", states("task"), trace, t, "None is running."),
       ...this.part(chosen?.group === "job" ? "Other jobs in flight" : "Jobs in flight", inFlight, trace, t),
+      ...trace.charts.flatMap((chart) => [element("h4", {}, chart.name), element("p.values", {}, ...drawValues(chart, t))]),
     );
   }
 

@@ -1,6 +1,6 @@
 // The timeline's rows and its cursor. Only the rows in sight exist, so the number of jobs costs nothing.
 
-const HEIGHTS = { heading: 22, lane: 24, chart: 86 };
+const HEIGHTS = { heading: 22, lane: 24, chart: 74 };
 const GROUPS = { service: "Services", alarm: "Alarms", function: "Functions", machine: "State machines", task: "Tasks", job: "Jobs" };
 const MOST_ZOOM = 4096;
 
@@ -52,6 +52,7 @@ class Timeline {
     let top = 0;
     for (const row of this.rows) [row.top, top] = [top, top + HEIGHTS[row.type]];
     this.body.style.height = `${top + 4}px`;
+    this.scroller.style.height = `min(${top + 32}px, var(--lanes-height))`; // the reader may drag it larger
     this.drawn.clear();
     this.body.replaceChildren(this.backdrop, element("div.backdrop.front", {}, this.cursor));
     this.scroller.scrollTop = 0;
@@ -93,7 +94,7 @@ class Timeline {
       made.classList.toggle("chosen", Boolean(lane) && row.lane === lane);
       made.querySelector(".values")?.replaceChildren(...drawValues(row.chart, t));
       if (row.type === "heading") continue;
-      redraw(made.querySelector(".track"), sight, () => (row.lane ? drawLane(row.lane, sight) : drawChart(row.chart, sight)));
+      redraw(made.querySelector(".track"), sight, () => (row.lane ? drawLane(trace, row.lane, sight) : drawChart(row.chart, sight)));
     }
     redraw(this.backdrop, sight, () => drawBackdrop(trace, sight));
     redraw(this.axis, sight, () => drawAxis(trace, sight));
