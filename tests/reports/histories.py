@@ -41,3 +41,32 @@ def write_fleet_history(folder, count, lost=(), noise=""):
     for task, lines in logs.items():
         (folder / "logs" / f"{task}.log").write_text("".join(lines))
     return folder
+
+
+def write_history(folder, happened, scenario=None, testbed=None):
+    """`happened` stands between a beginning and an end."""
+    began = events.Began(
+        0, FORMAT_VERSION, "0", folder.name, testbed or TESTBED, scenario or {}, 1, 0, "process", "embedded", False
+    )
+    (folder / "logs").mkdir(parents=True)
+    history = [began, *happened, events.Ended(happened[-1].t if happened else 0, "settled", 1)]
+    (folder / "history.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(history))
+    return folder
+
+
+def one_job(heartbeats=0, taken_at=1):
+    """worker-1 extends its lease each second, and then deletes it."""
+    done_at = taken_at + heartbeats + 1
+    return [
+        events.TaskStarted(0, "worker-1", "worker", 30),
+        events.JobSent(0, job_id(0)),
+        events.Enqueued(0, "m", "jobs", (job_id(0),)),
+        events.Received(taken_at, "worker-1", "m", 0, 1, taken_at + 30, taken_at),
+        events.Replied(taken_at, "worker-1", (0,), "delivered"),
+        *(
+            events.VisibilityChanged(taken_at + n + 1, "worker-1", "m", 0, 30, False, "applied")
+            for n in range(heartbeats)
+        ),
+        events.Evidence(done_at, job_id(0), "worker-1"),
+        events.Deleted(done_at, "worker-1", "m", 0, "applied"),
+    ]

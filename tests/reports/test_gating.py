@@ -12,8 +12,11 @@ import yaml
 
 from spotdrill.checks.result import Finding, ScenarioResult
 from spotdrill.report.digest import Digest
+from spotdrill.report.manifest import Shard
 from spotdrill.report.markdown import markdown
+from spotdrill.report.run import begin_run
 from tests.api.beds import bed
+from tests.reports.histories import one_job, write_history
 from tests.support import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -73,7 +76,7 @@ def test_a_step_that_ran_nothing_does_not_pass(tmp_path, inputs):
 def test_a_gate_passes_only_with_every_shard(spotdrill):
     spotdrill.write("spotdrill.yaml", bed(seconds=0))
     job, gate = Job(spotdrill.folder), Job(spotdrill.folder / "gate")
-    pattern = STEPS["actions/download-artifact@v4"]["with"]["pattern"].replace("${{ inputs.artifact }}", "spotdrill")
+    pattern = STEPS["actions/download-artifact@v8"]["with"]["pattern"].replace("${{ inputs.artifact }}", "spotdrill")
     gitlab = GITLAB["gate"]["script"][0].replace("/tmp/spotdrill/bin/", f"'{sys.executable}' -m ")
 
     for shard, status, verdict in [("1/2", 3, "inconclusive"), ("2/2", 0, "pass")]:
@@ -88,6 +91,50 @@ def test_a_gate_passes_only_with_every_shard(spotdrill):
     artifacts = GITLAB["gate"]["artifacts"]
     assert all((gate.venv / path).is_file() for path in (*artifacts["paths"], artifacts["reports"]["junit"]))
     assert (gate.folder / "spotdrill-out/report.html").read_text().count('data-verdict="pass"') == 2
+
+
+def test_a_lone_shard_is_found_where_the_download_leaves_it(tmp_path):
+    gate = Job(tmp_path)
+    (shards := gate.venv / "shards").mkdir()
+    begin_run(shards, ["clean"], 1, shard=Shard(1, 2, "whole"))
+    write_history(shards / "clean", one_job())
+
+    assert gate.run(command="check") == (3, "inconclusive")
+    assert re.search(r"(?s)1 inconclusive, 1 passed.*shard 2/2", gate.summary)
+
+
+@pytest.mark.parametrize(
+    ("machine", "has_sudo", "before", "during", "warns"),
+    [
+        ("github-hosted", True, "1", "0", False),
+        ("github-hosted", False, "1", "1", True),
+        ("self-hosted", True, "1", "1", True),
+        ("github-hosted", True, "0", "0", False),
+        ("github-hosted", True, "", "", False),  # a kernel with no such setting
+    ],
+)
+def test_user_namespaces_are_allowed_only_on_a_hosted_runner_and_only_for_the_run(
+    tmp_path, machine, has_sudo, before, during, warns
+):
+    setting, outputs = tmp_path / "kernel.apparmor_restrict_unprivileged_userns", tmp_path / "outputs"
+    setting.write_text(before)
+    outputs.touch()
+    stand_ins = {
+        "sysctl": 'if [ "$1" = -n ]; then grep . "$2"; else [ "$AS_ROOT" ] && printf %s "${3#*=}" > "${3%=*}"; fi',
+        "sudo": 'shift; AS_ROOT=1 "$@"' if has_sudo else "exit 1",
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "MACHINE": machine, "GITHUB_OUTPUT": str(outputs)}
+
+    allowed = bash(STEPS["namespaces"]["run"], tmp_path, env)
+
+    assert (allowed.returncode, setting.read_text(), allowed.stdout.startswith("::warning")) == (0, during, warns)
+    assert list(STEPS).index("namespaces") < list(STEPS).index("drill") < list(STEPS).index("restore")
+    if lifted := outputs.read_text().strip().removeprefix("lifted="):
+        assert bash(STEPS["restore"]["run"], tmp_path, env | {"SETTING": lifted}).returncode == 0
+    assert setting.read_text() == before
 
 
 def test_the_workflows_use_only_the_actions_inputs():

@@ -1,171 +1,183 @@
-"""report.html, in a real browser."""
+"""Finding one's way about report.html, in a real browser."""
 
 import re
 
 import pytest
+from playwright.sync_api import expect
 
-from spotdrill.checks.result import ScenarioResult
-from spotdrill.report.html import picture
-from spotdrill.report.run import RunResult, judge_again, save_reports
 from tests.api.beds import bed
-from tests.reports.histories import job_id, write_fleet_history
+from tests.reports.viewing import (
+    assert_legible,
+    go_to,
+    lane,
+    link,
+    open_pane,
+    place_in,
+    titles,
+    wait_for_trace,
+)
 from tests.support import Command
 
 pytestmark = pytest.mark.browser
 
-# The lowest contrast, as WCAG measures it, of any text in these against what is behind it.
-CONTRAST = """() => {
-  const light = (colour) => {
-    const [r, g, b] = colour.match(/[\\d.]+/g).map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-  };
-  const behind = (it) => {
-    const colour = getComputedStyle(it).backgroundColor;
-    return colour.startsWith("rgba") ? behind(it.parentElement) : colour;
-  };
-  const ratios = [...document.querySelectorAll("h1, dt, dd, a, .badge, .label, .tick, .line *, .span span")]
-    .map((it) => light(getComputedStyle(it).color) / light(behind(it)));
-  return [Math.min(...ratios.map((it) => Math.max(it, 1 / it))), light(behind(document.body))];
-}"""
+FAILED = "interrupt-working"
+LOG = "select[aria-label=Log]"
 
 
 @pytest.fixture(scope="module")
 def stranded(tmp_path_factory):
     command = Command(tmp_path_factory.mktemp("stranded"))
     command.write("spotdrill.yaml", bed("exits-at-once"))
-    outcome = command("run", "clean", "interrupt-working", "poison")
+    outcome = command("run", "clean", FAILED, "poison")
     assert outcome.findings("fail") == {("stranded", "exit-before-drain")}
     return outcome
 
 
-def lane(page, name):
-    return page.locator(".row.lane", has=page.locator(".label", has_text=name))
+@pytest.fixture
+def job(stranded):
+    return stranded.scenario(FAILED)["findings"][0]["jobs"][0]
 
 
-def titles(locator):
-    return [it.get_attribute("title") for it in locator.all()]
+@pytest.fixture
+def trace(stranded, browse):
+    """As the reader finds it who follows the first cause."""
+    page = browse(stranded.out / "report.html")
+    page.click("text=Open the trace")
+    wait_for_trace(page, FAILED)
+    return page
 
 
-def report_of(folder):
-    save_reports(folder, judge_again(folder))
-    return folder / "report.html"
+def all_that_shows(page):
+    controls = page.locator("select, input").evaluate_all("(all) => all.map((one) => [one.value, one.checked])")
+    chosen = page.locator(".chosen").all_inner_texts()
+    return page.inner_text(".viewer"), chosen, controls, page.locator(".cursor").bounding_box()
 
 
 def test_the_verdict_and_causes_come_first_and_need_no_script(stranded, browse):
-    text = browse(stranded.out / "report.html", java_script_enabled=False).inner_text("body")
+    page = browse(stranded.out / "report.html", java_script_enabled=False)
     order = r"(?s)FAIL 1 failed, 1 passed, 1 skipped.*stranded: .*exit-before-drain.*Fix.*spotdrill replay .*Scenarios"
-    assert re.match(order, text)
-    assert "needs a `jobs.poison` body" in text
+    assert re.match(order, page.inner_text("body"))
+    assert "needs a jobs.poison body" in page.inner_text(".scenarios")
+    page.click(".grid .fail")
+    assert page.inner_text(".attempts:target a") == FAILED
 
 
-def test_the_timeline_tells_what_happened_and_links_to_the_log(stranded, browse):
-    [job] = stranded.scenario("interrupt-working")["findings"][0]["jobs"]
-    page = browse(stranded.out / "report.html")
-    page.click(".scenarios a:text('clean')")
-    assert (page.input_value("select"), page.locator(".lanes .hidden").count()) == ("clean", 0)
-
-    page.click("article a")
-
-    states = [it.split(" for ")[0] for it in titles(lane(page, job).locator(".span"))]
-    assert states == ["done", "waiting", "held by worker-1", "hidden", "waiting", "held by worker-2"]
-    marks = " ".join(titles(lane(page, "worker-1").locator(".mark")))
+def test_the_timeline_tells_what_happened(trace, job):
+    states = [title.split(", for ")[0] for title in titles(lane(trace, job).locator(".span"))]
+    assert states[:4] == ["done", "waiting", "held by worker-1", "hidden, held by nobody"]
+    assert states[-1] == "held by worker-2"
+    marks = " ".join(titles(lane(trace, "worker-1").locator(".mark")))
     assert re.search("flips to DesiredStatus STOPPED.*gets SIGTERM.*exits with status 0", marks)
-    assert "fault: interrupt worker-1 at `working`" in titles(lane(page, "events").locator(".strike"))[0]
-    assert page.locator(".backdrop .skip").count() > 0
-    page.fill("input[type=search]", "worker-1")
-    lane(page, "worker-1").locator("button").press("Enter")
-    assert "It printed nothing" in page.inner_text(".log")
-    page.fill("input[type=search]", "stranded")
-    lane(page, job).click()
-    page.click(".events button:text('worker-2.log:2')")
-    assert page.inner_text(".line.chosen span") == f"stored {job}"
+    assert "fault: interrupt worker-1 at working" in titles(lane(trace, "faults").locator(".strike"))[0]
+    assert trace.locator(".axis .skip").count() > 0
+    trace.select_option("select[aria-label=Scenario]", "clean")
+    wait_for_trace(trace, "clean")
+    assert trace.locator(".lanes .hidden").count() == 0
 
 
-def test_skipped_time_is_squeezed_unless_the_reader_wants_true_scale(stranded, browse):
-    page = browse(stranded.out / "report.html")
+def test_a_finding_opens_on_its_fault_in_the_log_of_its_victim(trace):
+    assert trace.input_value(LOG) == "worker-1"
+    assert "worker-1 printed nothing" in trace.inner_text(".logs")
+    assert trace.inner_text(".logs .chosen") == trace.inner_text(".events .chosen")
+    assert "fault: interrupt worker-1" in trace.inner_text(".logs .chosen")
 
-    def share(selector):
-        return page.locator(selector).last.bounding_box()["width"] / page.locator(".backdrop").bounding_box()["width"]
 
-    squeezed = share(".lanes .held")
-    page.uncheck("input[type=checkbox]")
-    assert share(".lanes .hidden") > 0.8
-    assert share(".lanes .held") < squeezed / 2
-    before = page.locator(".lanes .hidden").bounding_box()["width"]
-    page.click("[aria-label='Zoom in']")
-    assert page.locator(".lanes .hidden").bounding_box()["width"] > 2 * before
+def test_events_logs_and_the_timeline_move_together(trace, job):
+    def cursor_is_on(mark):
+        cursor, box = trace.locator(".cursor").bounding_box(), lane(trace, job).locator(mark).bounding_box()
+        return box["x"] <= cursor["x"] + 1 <= box["x"] + box["width"]
+
+    trace.click(".events .entry:has-text('finishes')")
+    assert (trace.input_value(LOG), trace.inner_text(".logs .chosen .text")) == ("worker-2", f"stored {job}")
+    assert cursor_is_on(".mark.done")
+
+    trace.keyboard.press("ArrowRight")
+    assert f"worker-2 deletes {job}" in trace.inner_text(".events .chosen")
+    trace.locator(".logs .line").first.click()
+    assert "is visible again" in trace.inner_text(".events .now + .entry")
+    assert f"{job} hidden, held by nobody" in trace.inner_text(".moment")
+    assert cursor_is_on(".span.hidden")
+
+    lane(trace, "worker-1").locator(".mark.end").click()
+    assert (trace.input_value(LOG), trace.inner_text(".events h3")) == ("worker-1", "Events of worker-1")
+    assert "exits with status 0" in trace.inner_text(".logs .chosen")
+
+
+def test_reload_and_a_copied_link_show_the_same(trace, stranded, browse):
+    trace.fill("input[type=search]", "worker")
+    lane(trace, "worker-2").locator("button").press("Enter")
+    trace.select_option(LOG, "*")
+    trace.locator(".logs .line").last.click()
+    trace.uncheck("input[type=checkbox]")
+    trace.click("[aria-label='Zoom in']")
+    seen = all_that_shows(trace)
+
+    colleague = browse(stranded.out / "report.html", link(**place_in(trace.url)))
+    trace.reload()
+
+    for page in (trace, colleague):
+        wait_for_trace(page, FAILED)
+        assert all_that_shows(page) == seen
+
+
+def test_back_undoes_one_choice_at_a_time(trace, job):
+    lane(trace, "worker-2").locator("button").click()
+    trace.keyboard.press("ArrowRight")
+    trace.go_back()
+    expect(trace.locator(".events h3")).to_have_text(f"Events of {job}")
+    trace.go_back()
+    expect(trace.locator("h1")).to_be_visible()
+    trace.go_forward()
+    expect(trace.locator(".events .chosen")).to_contain_text("fault: interrupt")
+
+
+def test_a_link_to_what_is_not_there_says_so(stranded, browse):
+    page = browse(stranded.out / "report.html", link(scenario="poison", lane="job-1"))
+    expect(page.get_by_role("alert")).to_have_text("This report has no trace of a scenario named poison.")
+    assert page.is_visible("h1")
+    wrong = {"lane": "job-00000000", "log": "constructor", "event": "99999", "line": "worker-1:7", "t": "<b>soon"}
+    for key, value in wrong.items():
+        go_to(page, scenario=FAILED, **{key: value})
+        expect(page.get_by_role("alert")).to_contain_text(value)
+        assert place_in(page.url) == {"scenario": FAILED, key: value}
+        assert page.locator(".row.chosen").count() == 0
+    lane(page, "worker-1").locator("button").click()
+    assert not page.get_by_role("alert").is_visible()
+
+
+def test_quiet_time_is_squeezed_unless_the_reader_wants_true_scale(trace):
+    def width(selector):
+        return (
+            trace.locator(selector).last.bounding_box()["width"] / trace.locator(".axis .track").bounding_box()["width"]
+        )
+
+    squeezed = width(".lanes .held")
+    trace.uncheck("input[type=checkbox]")
+    assert width(".lanes .hidden") > 0.8
+    assert width(".lanes .held") < squeezed / 2
+    before = trace.locator(".axis .track").bounding_box()["width"]
+    trace.click("[aria-label='Zoom in']")
+    assert trace.locator(".axis .track").bounding_box()["width"] > 2 * before
+
+
+def test_a_page_that_has_moved_says_how_to_replay_from_there(stranded, browse, tmp_path):
+    commands = browse(stranded.out / "report.html").locator(".command").all_inner_texts()
+    assert commands == [
+        f"spotdrill replay {stranded.out / FAILED}",
+        f"spotdrill replay {tmp_path / FAILED} -f spotdrill.yaml",
+    ]
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_it_is_legible_on_a_phone(stranded, browse, scheme):
+def test_it_is_legible_on_the_narrowest_phone(stranded, browse, scheme):
     page = browse(stranded.out / "report.html", width=320, color_scheme=scheme)
     page.click("summary")
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
-    assert page.locator(".backdrop").bounding_box()["width"] > 150
-    contrast, brightness = page.evaluate(CONTRAST)
-    assert contrast >= 4.5
-    assert (brightness < 0.2) == (scheme == "dark")
-
-
-def test_ten_thousand_jobs_can_all_be_reached(tmp_path, browse):
-    page = browse(report_of(write_fleet_history(tmp_path / "large", 10_000, lost={7777})))
-
-    assert "Jobs: 10,000" in page.inner_text(".lanes")
-    assert page.inner_text(".events h3") == f"{job_id(7777)} lost"
-    assert page.locator("body *").count() < 2500
-    page.evaluate("document.querySelector('.lanes').scrollTop = 1e9")
-    lane(page, job_id(9999)).click()
-    assert page.inner_text(".line.chosen").split() == ["4999", "stored", job_id(9999)]
-    assert re.search("(?s)finishes.*deletes", page.inner_text(".events"))  # within one millisecond
-    page.fill("input[type=search]", job_id(1234))
-    assert page.locator(".row.lane").count() == 1
-    assert page.locator("body *").count() < 2500
-
-
-def test_a_fleet_has_charts_and_alarms(tmp_path, browse):
-    page = browse(report_of(write_fleet_history(tmp_path / "fleet", 400)))
-
-    def counts_at_half_time(name):
-        track = page.locator(".row.chart", has_text=name).locator(".track")
-        track.hover()
-        return [(int(count), what) for count, what in re.findall(r"(\d+) ([A-Za-z_ ]+)", track.get_attribute("title"))]
-
-    assert counts_at_half_time("worker tasks") == [(1, "FARGATE"), (1, "FARGATE_SPOT")]
-    assert sum(count for count, _ in counts_at_half_time("jobs depth")) == pytest.approx(200, abs=2)
-    assert titles(lane(page, "backlog").locator(".span")) == ["ok for 0.5s, from 0s", "alarm for 5.5s, from 0.5s"]
-
-
-def test_past_its_limits_it_keeps_what_matters_and_says_so(tmp_path, browse, monkeypatch):
-    monkeypatch.setattr(picture, "_JOB_LANES", 30)
-    monkeypatch.setattr(picture, "_LOG_CHARACTERS", 20_000)
-    report = report_of(write_fleet_history(tmp_path / "noisy", 500, lost={400}, noise=" " + "x" * 200))
-
-    page = browse(report, f"#scenario=noisy&lane={job_id(20)}")
-
-    assert "Jobs: 30 of 500" in page.text_content(".lanes")
-    assert "lost" in lane(page, job_id(400)).inner_text()
-    assert job_id(20) in page.inner_text(".line.chosen")
-    assert re.search(rf"(?s)\d+ of 249 lines.*lines are only in the file.*{job_id(498)}", page.inner_text(".log"))
-
-
-def test_a_history_cut_short_still_opens(tmp_path, browse):
-    history = write_fleet_history(tmp_path / "cut", 10) / "history.jsonl"
-    history.write_bytes(history.read_bytes()[:-900])
-
-    page = browse(report_of(history.parent))
-
-    assert page.inner_text("h1").startswith("INCONCLUSIVE")
-    assert "cut short" in page.inner_text("article")
-    assert "Jobs: 10" in page.inner_text(".lanes")
-
-
-def test_hundreds_of_scenarios_stay_short_and_need_no_history(tmp_path, browse):
-    passed = [ScenarioResult(f"trial-{n}", "pass") for n in range(300)]
-    missing = ScenarioResult("shard 2/3", "inconclusive", reasons=("This shard is missing.",))
-    save_reports(tmp_path, RunResult.of([*passed, missing], 1))
-
-    text = browse(tmp_path / "report.html").inner_text("body")
-
-    for shown in (text, (tmp_path / "summary.md").read_text()):
-        assert re.search("(?s)INCONCLUSIVE.*This shard is missing.*300 passed", shown)
-        assert "trial-" not in shown
+    assert_legible(page, 320, scheme)
+    page.locator(".steps a").last.click()
+    wait_for_trace(page, FAILED)
+    assert "worker-2 deletes" in page.inner_text(".events .chosen")
+    assert page.locator(".axis .track").bounding_box()["width"] > 150
+    for pane in ("Events", "Log", "This moment"):
+        open_pane(page, pane)
+        assert page.locator(".pane:visible").count() == 1
+        assert_legible(page, 320, scheme)

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from playwright.sync_api import expect
 
 from spotdrill.checks.result import Finding, Moment, ScenarioResult
 from spotdrill.report.digest import Digest
@@ -109,8 +110,9 @@ def test_no_text_changes_the_structure_of_a_summary(pieces):
 @pytest.mark.browser
 def test_in_a_browser(hostile, browse):
     page = browse(hostile[0] / "report.html")
-    page.locator("article a").first.click()
-    for place in ("article pre", ".log"):
-        assert [text for text in (*MARKUP, ESCAPED) if text not in page.inner_text(place)] == []
-    assert page.input_value("select") == page.inner_text(".scenarios a") == NAME
+    assert [text for text in (*MARKUP, ESCAPED) if text not in page.inner_text("article pre")] == []
+    page.click("text=Open the trace")
+    expect(page.locator(".description")).to_have_text(MARKUP[0])
+    assert [text for text in (*MARKUP, ESCAPED) if text not in page.inner_text(".logs")] == []
+    assert page.input_value("[aria-label=Scenario]") == page.text_content(".scenarios a") == NAME
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
