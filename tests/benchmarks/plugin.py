@@ -6,7 +6,6 @@ import sys
 import time
 
 from tests.benchmarks.measure import scratch, timed
-from tests.reports.histories import write_fleet_history
 from tests.support import SPOTDRILL, WORKERS
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
@@ -61,21 +60,10 @@ def quick_reports():
         print(f"The reports of --quick, imports included: {1000 * statistics.median(map(float, runs)):.0f} ms")
 
 
-def large_report(count):
-    with scratch() as command:
-        history = write_fleet_history(command.folder / "large", count)
-        check = timed(command, "check", history, "--out", command.out, watches_memory=True)
-        assert check.outcome.status == 0, check.outcome.output
-        size = (command.out / "report.html").stat().st_size / 1e6
-    print(f"check --out on {count:,} jobs: {check.seconds:.1f} s, {check.harness_megabytes:.0f} MB; page {size:.1f} MB")
-
-
 def main():
     start_up()
     one_scenario()
     quick_reports()
-    large_report(10_000)
-    large_report(100_000)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,17 @@ _FLAGS = (
 )
 
 
+def launch_chromium(playwright):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    return playwright.chromium.launch(executable_path=program, args=_FLAGS.split())
+
+
 @pytest.fixture(scope="module")
 def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which("chromium-browser")
-        yield playwright.chromium.launch(executable_path=program, args=_FLAGS.split())
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -96,7 +97,7 @@ def assert_trace_matches(page, outcome, scenario):
         f"{log}:{number}": text for log, texts in logs.items() for number, text in enumerate(texts, 1)
     }
     times = [row["t"] for row in shown]
-    assert all(later >= earlier - 0.002 for earlier, later in zip(times, times[1:], strict=False))
+    assert all(later >= earlier - 0.002 for earlier, later in pairwise(times))
     for event in outcome.events(scenario, "evidence"):
         assert lines[f"{event['task']}:{event['line']}"]["t"] == pytest.approx(event["t"], abs=0.5)
     marked = {int(row["place"]["event"]) for row in shown if not row["is_line"]}
