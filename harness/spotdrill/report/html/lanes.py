@@ -62,8 +62,9 @@ class Lanes:
             yield self._lane("scenario", SPOT, (drought_span(began, self._end) for began in droughts))
         refusals = [act for act in self._all(ecs_events.ServiceActed) if act.name == PLACEMENT_FAILURE]
         failures = Counter(act.service for act in refusals)
-        acts = (*refusals, *self._all(ecs_events.Scaled), *self._all(ecs_events.DeploymentChanged))
-        for service in dict.fromkeys(act.service for act in acts):
+        scaled = (step.service for step in self._all(ecs_events.Scaled))
+        deployed = (change.service for change in self._all(ecs_events.DeploymentChanged))
+        for service in dict.fromkeys((*failures, *scaled, *deployed)):
             note = counted(failures[service], "failed placement") if service in failures else ""
             yield self._lane("service", service, (), note)
 

@@ -12,8 +12,8 @@ from spotdrill.history.log_times import Stamp, read_stamps
 from spotdrill.report.text import printable
 
 _WIDTH = 2000
-_AROUND_A_FAULT = 50  # lines on each side
-_LINE_OVERHEAD = 25  # characters, for its number and its time
+_AROUND_AN_EVENT = 50  # lines on each side
+_LINE_OVERHEAD = 80  # what a line costs the browser beyond its text, in characters
 
 
 class Line(NamedTuple):
@@ -29,8 +29,8 @@ class Log(msgspec.Struct):
     is_timed: bool  # or else only the lines that finished a job have times, as in the results of 0.1.0
 
 
-def read_logs(folder: Path, linked: Mapping[str, Sequence[Stamp]], faults: Sequence[int], room: int) -> dict[str, Log]:
-    """`linked` are the lines that events point to, and `faults` are lines of the history.
+def read_logs(folder: Path, linked: Mapping[str, Sequence[Stamp]], turns: Sequence[int], room: int) -> dict[str, Log]:
+    """`linked` are the lines that events point to, and `turns` the lines of the history that matter most.
 
     `room` is in characters. What a small log does not need is left for the larger ones.
     """
@@ -38,7 +38,7 @@ def read_logs(folder: Path, linked: Mapping[str, Sequence[Stamp]], faults: Seque
     paths = sorted(folder.glob("*.log"), key=lambda path: path.stat().st_size)
     for done, path in enumerate(paths):
         reader = _Reader(path, stamps.get(path.stem, []), linked.get(path.stem, ()))
-        log = logs[path.stem] = reader.read(faults, room // (len(paths) - done))
+        log = logs[path.stem] = reader.read(turns, room // (len(paths) - done))
         room -= sum(len(line.text) + _LINE_OVERHEAD for line in log.lines)
     return logs
 
@@ -51,11 +51,11 @@ class _Reader:
         self._linked = {stamp.line: stamp for stamp in linked}
         self._kept: dict[int, Line] = {}
 
-    def read(self, faults: Sequence[int], room: int) -> Log:
-        """A task's last words explain most, then those around a fault, then the lines that events point to."""
+    def read(self, turns: Sequence[int], room: int) -> Log:
+        """A task's last words explain most, then those around a fault or a finding, then the lines that events point to."""
         total = len(self._lines)
         spare = self._keep(range(total, 0, -1), room // 4)
-        wanted = itertools.chain(*map(self._around, faults), self._linked, range(1, total + 1))
+        wanted = itertools.chain(*map(self._around, turns), self._linked, range(1, total + 1))
         self._keep(wanted, spare + room - room // 4)
         return Log(total, sorted(self._kept.values()), bool(self._stamps) or not total)
 
@@ -63,7 +63,7 @@ class _Reader:
         """The nearest lines come first."""
         later = bisect_left(self._stamps, event, key=lambda stamp: stamp.after)
         line = self._stamps[later].line if later < len(self._stamps) else len(self._lines)
-        return [line + side * distance for distance in range(_AROUND_A_FAULT) for side in (-1, 1)]
+        return [line + side * distance for distance in range(_AROUND_AN_EVENT) for side in (-1, 1)]
 
     def _keep(self, numbers: Iterable[int], room: int) -> int:
         """Returns what is left of `room`."""

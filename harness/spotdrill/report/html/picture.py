@@ -15,7 +15,7 @@ from spotdrill.history.log_times import Stamp
 from spotdrill.history.store import read_history
 from spotdrill.report.digest import kind_of
 from spotdrill.report.html.charts import Chart, queue_charts, service_charts
-from spotdrill.report.html.lanes import Lane, Lanes
+from spotdrill.report.html.lanes import DIGITS, Lane, Lanes
 from spotdrill.report.html.links import lane_of
 from spotdrill.report.html.logs import Log, read_logs
 from spotdrill.report.html.story import Entry, Story
@@ -77,18 +77,18 @@ def _picture(scenario: ScenarioResult, job_lanes: int, log_characters: int) -> P
     services = list(service_charts(history, ledger, drawn.changes))
     is_fleet = len(services) > 1 or any(count > 1 for chart in services for _, count in chart.desired)
     has_charts = is_fleet or len(ledger.jobs) > _FEW_JOBS or any(lane.group == "alarm" for lane in lanes)
-    faults = [entry.number for entry in entries if entry.shape == "strike"]
+    turns = [*sorted(cited), *(entry.number for entry in entries if entry.shape == "strike")]
     return Picture(
         printable(str(saved.began.scenario.get("description", ""))),
         list(_headlines(scenario)),
         saved.began.epoch,
-        end,
+        round(end, DIGITS),
         _skips(history),
         [*services, *queue_charts(ledger, end)] if has_charts else [],
         lanes,
         entries,
         len(ledger.jobs),
-        read_logs(folder / "logs", _linked_lines(history, entries), faults, log_characters),
+        read_logs(folder / "logs", _linked_lines(history, entries), turns, log_characters),
     )
 
 

@@ -37,7 +37,8 @@ class Story:
     def entries(self) -> list[Entry]:
         by_lane = defaultdict[int | None, list[Entry]](list)
         for number, event in enumerate(self._history, 1):
-            if (type(event) not in _UNTOLD or number in self._cited) and (entry := self._entry(number, event)):
+            is_routine = type(event) in _UNTOLD or (type(event) is events.Replied and event.outcome == "delivered")
+            if (not is_routine or number in self._cited) and (entry := self._entry(number, event)):
                 by_lane[entry.lanes[0] if entry.lanes else None].append(entry)
         return sorted(entry for entries in by_lane.values() for entry in self._within_limit(entries))
 

@@ -73,6 +73,8 @@ def words_of(event: Event, ledger: Ledger) -> str | None:
 
 
 def jobs_of(event: Event, ledger: Ledger) -> list[str]:
+    if message := ledger.messages.get(getattr(event, "message", "")):
+        return [job.id for job in message.jobs]
     match event:
         case events.Replied() | events.Unread():
             return [job.id for number in event.leases for job in ledger.leases[number].message.jobs]
@@ -80,8 +82,6 @@ def jobs_of(event: Event, ledger: Ledger) -> list[str]:
             return [job.id] if (job := ledger.job_of.get(event.id)) else []
         case events.FaultFired():
             return list(_jobs_named(event.spoiled, ledger))
-    if message := ledger.messages.get(getattr(event, "message", "")):
-        return [job.id for job in message.jobs]
     return list(_jobs_named(event, ledger))
 
 

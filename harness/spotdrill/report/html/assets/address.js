@@ -22,7 +22,7 @@ function resolve(trace, place) {
   const chosenLog = place.log && (place.log === ALL_LOGS || trace.logs.has(place.log)) ? place.log : null;
   if (place.log && !chosenLog) missing.push(`This scenario has no log named \`${place.log}\`.`);
   const entries = trace.entriesAbout(lane);
-  const moment = momentOf(trace, place, missing) ?? trace.momentOfEntry(openingEntry(entries));
+  const moment = momentOf(trace, place, missing) ?? trace.momentOfEntry(openingEntry(entries, lane));
   return { trace, place, lane, entries, ...moment, log: chosenLog ?? trace.logFor(lane, moment), missing };
 }
 
@@ -43,8 +43,8 @@ function momentOf(trace, { event, line, t }, missing) {
   return null;
 }
 
-// Where the trouble starts: at the first fault, or else at a task's end, or else at the beginning.
-function openingEntry(entries) {
+// Where the trouble starts: at the first fault, or else at a task's end, or else at the last of a lane that failed.
+function openingEntry(entries, lane) {
   const first = (shape) => entries.find((entry) => entry.shape === shape);
-  return first("strike") ?? first("end") ?? entries[0];
+  return first("strike") ?? first("end") ?? entries.at(lane?.failed ? -1 : 0);
 }

@@ -20,7 +20,7 @@ function drawValues(chart, t) {
 function stacked(chart) {
   let totals = chart.times.map(() => 0);
   const layers = Object.entries(chart.stacks).map(([name, counts]) => [name, (totals = totals.map((below, n) => below + counts[n]))]);
-  const peak = [...totals, ...chart.desired.map(([, number]) => number)].reduce((a, b) => Math.max(a, b), 1);
+  const peak = totals.concat(chart.desired.map(([, number]) => number)).reduce((a, b) => Math.max(a, b), 1);
   const unit = 2 * 10 ** Math.max(String(peak).length - 2, 0);
   return { layers: layers.reverse(), top: Math.ceil(peak / unit) * unit };
 }

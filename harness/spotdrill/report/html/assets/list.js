@@ -7,16 +7,16 @@ class MomentList {
     this.body = element("div.list", { tabIndex: 0, ariaLabel: label });
   }
 
-  // `next` is the index of the first item after the moment, or -1 where that is not known.
-  show({ items, drawItem, isChosen, next, t, empty }) {
+  // `next` is the index of the first item after the moment, or where only some items have times, a guess at it.
+  show({ items, drawItem, isChosen, next, isGuess, t, empty }) {
     const isSame = items === this.items;
     const chosen = items.findIndex(isChosen);
-    const focus = chosen >= 0 ? chosen : next >= 0 ? next : items.length;
-    Object.assign(this, { items, drawItem, chosen, next, t, empty });
+    const focus = chosen >= 0 ? chosen : next;
+    Object.assign(this, { items, drawItem, chosen, next, isGuess, t, empty });
     if (!isSame || focus < this.from || focus > this.to) [this.from, this.to] = [focus - ROWS_AROUND, focus + ROWS_AROUND];
     this.draw();
     const { scrollTop, clientHeight, scrollHeight } = this.body;
-    const { offsetTop = scrollHeight, offsetHeight = 0 } = this.body.querySelector(".chosen, .now") ?? {};
+    const { offsetTop = scrollHeight, offsetHeight = 0 } = this.body.querySelector(".chosen, .now, .near") ?? {};
     const isInSight = offsetTop >= scrollTop && offsetTop + offsetHeight <= scrollTop + clientHeight;
     if (!isSame || !isInSight) this.body.scrollTop = offsetTop - clientHeight * 0.4;
   }
@@ -26,7 +26,7 @@ class MomentList {
     const [from, to] = [Math.max(this.from, 0), Math.min(this.to, items.length)];
     const rows = [];
     for (let index = from; index <= to; index++) {
-      if (index === next && chosen < 0 && items.length) rows.push(element("div.now", {}, clockTime(this.t)));
+      if (index === next && chosen < 0 && items.length) rows.push(element(this.isGuess ? "div.near" : "div.now", {}, !this.isGuess && clockTime(this.t)));
       if (index === to) break;
       const made = this.drawItem(items[index]);
       made.at(-1).classList.toggle("chosen", index === chosen);

@@ -27,7 +27,8 @@ class LogsPane {
       items: this.items,
       drawItem: (item) => (item.log ? this.drawLine(item, view) : [drawEntry(item, this.go, {})]),
       isChosen: (item) => item === view.line || item === view.entry || isEvidence(item),
-      next: isTimed ? countWhile(this.items, (item) => hasHappened(item, view)) : -1,
+      next: this.items.findLastIndex((item) => item.t !== null && hasHappened(item, view)) + 1,
+      isGuess: !isTimed,
       t,
       empty: !total && (this.logs.length === 1 ? `${log} printed nothing.` : "Nothing was printed."),
     });

@@ -13,20 +13,18 @@ class MomentPane {
   show({ trace, lane: chosen, t }) {
     const date = new Date((trace.epoch + t) * 1000).toISOString().replace("T", " ").replace(/\..*/, " UTC");
     this.header.replaceChildren(element("h3", {}, `At ${clockTime(t)}`), element("span.dim", {}, date));
-    const states = (group) => {
-      const all = trace.inGroup(group).map((lane) => ({ lane, spans: spansAt(trace, lane, t) }));
-      return all.filter(({ spans }) => spans.length);
-    };
-    const isBusy = ({ spans }) => spans.some(([, , state]) => state === "held" || state === "hidden");
-    const jobs = states("job");
-    const inFlight = jobs.filter((job) => job.lane !== chosen && isBusy(job));
+    const stateOfLane = (lane) => ({ lane, spans: lane.spans.filter((span) => covers(trace, span, t)) });
+    const states = (group) => trace.inGroup(group).map(stateOfLane).filter(({ spans }) => spans.length);
+    const isInFlight = (span) => (span[2] === "held" || span[2] === "hidden") && covers(trace, span, t);
+    const inFlight = trace.jobs.filter((lane) => lane !== chosen && lane.spans.some(isInFlight)).map(stateOfLane);
+    const ofSome = trace.jobs.length < trace.job_count ? ", of those in this page" : "";
     this.body.replaceChildren(
       ...this.part("Faults in force", states("scenario"), trace, t),
       ...this.part("Alarms", states("alarm").filter(({ spans }) => spans[0][2] === "alarm"), trace, t),
-      ...this.part("Chosen job", chosen?.group === "job" ? [{ lane: chosen, spans: spansAt(trace, chosen, t) }] : [], trace, t),
+      ...this.part("Chosen job", chosen?.group === "job" ? [stateOfLane(chosen)] : [], trace, t),
       ...this.part("Handlers", [...states("function"), ...states("machine")], trace, t),
       ...this.part("Tasks", states("task"), trace, t, "None is running."),
-      ...this.part(chosen?.group === "job" ? "Other jobs in flight" : "Jobs in flight", inFlight, trace, t),
+      ...this.part(`${chosen?.group === "job" ? "Other jobs" : "Jobs"} in flight${ofSome}`, inFlight, trace, t),
       ...trace.charts.flatMap((chart) => [element("h4", {}, chart.name), element("p.values", {}, ...drawValues(chart, t))]),
     );
   }

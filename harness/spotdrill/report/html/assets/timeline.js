@@ -50,7 +50,10 @@ class Timeline {
     const charts = wanted ? [] : trace.charts.map((chart) => ({ type: "chart", chart }));
     this.rows = rowsOf("scenario").concat(charts, groups);
     let top = 0;
-    for (const row of this.rows) [row.top, top] = [top, top + HEIGHTS[row.type]];
+    for (const row of this.rows) {
+      row.top = top;
+      top += HEIGHTS[row.type];
+    }
     this.body.style.height = `${top + 4}px`;
     this.scroller.style.height = `min(${top + 32}px, var(--lanes-height))`; // the reader may drag it larger
     this.drawn.clear();

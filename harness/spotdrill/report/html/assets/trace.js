@@ -88,10 +88,8 @@ function indexLog(log, { lines, total, is_timed }) {
   return { lines: indexed, total, is_timed };
 }
 
-// Later spans lie over earlier ones. A span lasts up to its end, and one that the scenario's end cuts off includes it.
-function spansAt(trace, lane, t) {
-  return lane.spans.filter(([start, end]) => start <= t && (t < end || end >= trace.end));
-}
+// A span lasts up to its end, and one that the scenario's end cuts off includes it.
+const covers = (trace, span, t) => span[0] <= t && (t < span[1] || span[1] >= trace.end);
 
 // Times are exact to the millisecond, and read alike at any length: 3.250s, 7m00.000s, 2h00m05.100s.
 function clockTime(t) {
