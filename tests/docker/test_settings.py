@@ -1,10 +1,12 @@
 """The settings of containers and backends. Nothing here connects anywhere but to its own loopback port."""
 
+import os
 import socket
 
 import pytest
 
-from spotdrill.backend.localstack import LocalStackSession
+from spotdrill.aws import Account
+from spotdrill.gateway.inlet import localstack_sqs
 from spotdrill.backend.url import UrlBackend, emulator_url
 from spotdrill.bundle import bundled
 from spotdrill.containers.images import DEFAULT_IMAGES
@@ -86,7 +88,8 @@ async def test_backend_that_does_not_answer_is_named():
 
 def test_users_shell_cannot_redirect_the_localstack_client(monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:2")
-    assert LocalStackSession("http://127.0.0.1:1").client("sqs").meta.endpoint_url == "http://127.0.0.1:1"
+    assert localstack_sqs("http://127.0.0.1:1", Account("1" * 12, "us-east-1")).meta.endpoint_url == "http://127.0.0.1:1"
+    assert os.environ["AWS_ENDPOINT_URL"] == "http://127.0.0.1:2"
 
 
 def test_compose_files_agree_on_the_default_images():

@@ -159,12 +159,8 @@ class Rig:
         self.engine.call(self.clock.advance, seconds)
 
     def sync(self):
-        self.engine.run(self.gateway.mirror.sync())
+        self.engine.run(self.gateway.inlet.sweep())
 
     def close(self):
-        """Whatever the test did, the backend must end up holding what the gateway does."""
-        try:
-            self.engine.run(self.gateway.mirror.audit())
-        finally:
-            self.engine.run(self.gateway.close())
+        self.engine.run(self.gateway.close())
         assert self.failures == []

@@ -31,12 +31,7 @@ class Q:
         self.url = rig.sqs.create_queue(QueueName=name, Attributes=attributes)["QueueUrl"]
 
     def __getattr__(self, action):
-        def call(**params):
-            reply = getattr(self.rig.sqs, action)(QueueUrl=self.url, **params)
-            self.rig.sync()
-            return reply
-
-        return call
+        return functools.partial(getattr(self.rig.sqs, action), QueueUrl=self.url)
 
     def send(self, body="hello", group=None, **params):
         return self.send_message(MessageBody=body, **params, **({"MessageGroupId": group} if group else {}))
@@ -546,22 +541,6 @@ def test_bodies_and_attributes_arrive_whole_with_the_digests_that_the_backend_gi
     theirs = direct.send_message(QueueUrl=url, MessageBody=body, MessageAttributes=attributes)
     assert message["MD5OfMessageAttributes"] == sent["MD5OfMessageAttributes"] == theirs["MD5OfMessageAttributes"]
     assert message["MD5OfBody"] == theirs["MD5OfMessageBody"]
-
-
-def test_backend_holds_each_message_until_it_is_deleted(rig, q):
-    direct = rig.backend_client("sqs")
-
-    def held():
-        url = direct.get_queue_url(QueueName="jobs")["QueueUrl"]
-        counts = direct.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
-        return int(counts["ApproximateNumberOfMessages"]) + int(counts["ApproximateNumberOfMessagesNotVisible"])
-
-    q.send_message_batch(Entries=entries(3))
-    assert held() == 3
-    q.delete(q.take())
-    assert held() == 2
-    q.purge_queue()
-    assert held() == 0
 
 
 def test_queue_settings_and_tags_can_be_changed(rig, q):

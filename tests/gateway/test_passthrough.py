@@ -196,7 +196,7 @@ def test_a_web_page_is_refused(writing_to):
     assert request(rig, "GET", "/?Action=ListQueues", Sec_Fetch_Site="cross-site") == 403
     backend = rig.engine.run(rig.engine.backend.url())
     with pytest.raises(HTTPError, match="403"):
-        urlopen(Request(f"{backend}/_ministack/health", headers={"Origin": "http://localhost:3000"}))
+        urlopen(Request(f"{backend}/", headers={"Origin": "http://localhost:3000"}))
     assert evidence(rig) == []
 
 

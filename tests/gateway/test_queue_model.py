@@ -28,25 +28,14 @@ class Modelled:
     handle: str | None = None
 
 
-class Store:
-    def __init__(self):
-        self.held = set()
-
-    def keep(self, queue, message):
-        self.held.add((queue, message.id))
-
-    def drop(self, queue, message):
-        self.held.remove((queue, message.id))
-
-
 class StandardQueue(RuleBasedStateMachine):
     fifo = False
 
     def __init__(self):
         super().__init__()
-        self.clock, self.store, self.ledger = Clock("virtual"), Store(), Ledger()
+        self.clock, self.ledger = Clock("virtual"), Ledger()
         account = Account("1" * 12, "us-east-1")
-        api = QueueApi(Context(account, self.clock, self.ledger.apply, self.store, Assumptions()), lambda name: None)
+        api = QueueApi(Context(account, self.clock, self.ledger.apply, Assumptions()))
         suffix, kind = (".fifo", {"FifoQueue": "true"}) if self.fifo else ("", {})
         self.dead = api.create(f"dead{suffix}", kind)
         policy = f'{{"deadLetterTargetArn": "{self.dead.arn}", "maxReceiveCount": {MAX_RECEIVES}}}'

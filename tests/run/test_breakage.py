@@ -141,11 +141,11 @@ def test_killing_the_harness_leaves_nothing_and_no_pass(spotdrill, marker, stage
 
 def test_killing_the_backend_is_inconclusive(spotdrill, marker):
     code = 'serve(lambda it: [time.sleep(0.02) for _ in iter(lambda: os.path.exists("go"), True)] and 0 or handle(it))'
-    write_testbed(spotdrill, code, worker={"env": {"MARKER": marker}})
+    write_testbed(spotdrill, code, worker={"env": {"MARKER": marker}}, resources={"buckets": ["uploads"]})
     process = spotdrill.start("run", "clean")
     wait_until(lambda: read_events(spotdrill.out / "clean/history.jsonl", "received"))
     children = psutil.Process(process.pid).children()
-    [backend] = [it for it in children if any("ministack" in word for word in it.cmdline())]
+    [backend] = [it for it in children if any("moto_server" in word for word in it.cmdline())]
     backend.kill()
     spotdrill.write("go", "")
     outcome = spotdrill.finish(process)

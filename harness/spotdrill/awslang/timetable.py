@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _FORM = re.compile(r"(cron|rate|at)\((.*)\)")
 _RATE = re.compile(r"([1-9]\d{0,8}) (minute|hour|day)s?")
+_NUMBER = re.compile(r"(?<![/#\d])\d+")  # in a cron field, other than a step or a count
 _UNIT_SECONDS = {"minute": 60, "hour": 3600, "day": 86_400}
 
 
@@ -44,7 +45,7 @@ def occurrences(expression: str, zone: str, start: float) -> Iterator[float]:
         step = int(rate[1]) * _UNIT_SECONDS[rate[2]]
         return itertools.count(start + step, step)
     place = ZoneInfo(zone)
-    walls = _cron_times(_cron(text), datetime.fromtimestamp(start, place)) if kind == "cron" else iter([_at(text)])
+    walls = _cron(text, datetime.fromtimestamp(start, place)).all_next(datetime) if kind == "cron" else [_at(text)]
     return (date for wall in walls if (date := _instant(wall, place)) is not None and date > start)
 
 
@@ -55,23 +56,28 @@ def _at(text: str) -> datetime:
         raise ValueError(f"is at({text}), which is not a date. Write it like at(2025-04-01T18:00:00)") from None
 
 
-def _cron(text: str) -> Any:
-    from aws_croniter import AwsCroniter
+def _cron(text: str, after: datetime) -> Any:
+    """croniter counts weekdays from 0, writes "the last Friday" as L5, and has seconds before the year."""
+    from croniter import croniter
 
     try:
-        return AwsCroniter(text)
+        if len(fields := text.upper().split()) != 6:
+            raise ValueError(f"it has {len(fields)} fields, of 6 required")
+        minute, hour, day, month, weekday, year = fields
+        if (day, weekday).count("?") != 1:
+            raise ValueError("either the day of month or the day of week must be a question mark")
+        for name, field, highest in (("minute", minute, 59), ("hour", hour, 23), ("day of week", weekday, 7)):
+            if any(not int(highest == 7) <= int(number) <= highest for number in _NUMBER.findall(field)):
+                raise ValueError(f"the {name} {field} is out of range")
+        weekday = _NUMBER.sub(lambda number: str(int(number[0]) - 1), "7" if weekday == "L" else weekday)
+        weekday = re.sub(r"(\w+)L$", r"L\1", weekday)
+        unix = f"{minute} {hour} {day} {month} {weekday} 0 {year}".replace("?", "*")
+        return croniter(unix, after.replace(tzinfo=None), max_years_between_matches=130)
     except ValueError as error:
         raise ValueError(
             f"is a cron expression that AWS refuses: {str(error).rstrip('.')}. "
             "Its fields are minute, hour, day of month, month, day of week and year"
         ) from None
-
-
-def _cron_times(cron: Any, after: datetime) -> Iterator[datetime]:
-    """Readings of a wall clock. The library knows only UTC, which here stands for a clock with no daylight saving."""
-    wall = after.replace(tzinfo=UTC)
-    while wall := cron.get_next(wall)[0]:
-        yield wall.replace(tzinfo=None)
 
 
 def _instant(wall: datetime, place: tzinfo) -> float | None:

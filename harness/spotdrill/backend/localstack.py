@@ -6,9 +6,6 @@ from typing import Any
 
 import aiohttp
 import tenacity
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
-from localstack_client.session import Session
 
 from spotdrill.containers.compose import Project, bundled_model
 from spotdrill.containers.engine import Engine
@@ -18,14 +15,6 @@ from spotdrill.errors import TestbedError
 
 _PORT = 4566
 _START_SECONDS = 180
-
-
-class LocalStackSession(Session):  # type: ignore[misc]
-    """The library lets AWS_ENDPOINT_URL outrank its own argument, and the user's shell may point that anywhere."""
-
-    def __init__(self, url: str, account: str = "000000000000") -> None:
-        super().__init__(aws_access_key_id=account)
-        self._service_endpoint_mapping: dict[str, str] = dict.fromkeys(self._service_endpoint_mapping, url)
 
 
 class LocalStack:
@@ -54,12 +43,11 @@ class LocalStack:
         await self._check_container()
         url = f"http://127.0.0.1:{await self._local_port(container)}"
         await self._wait_until_healthy(url)
-        await asyncio.to_thread(_load_sqs, url)
         return url
 
     async def _local_port(self, container: dict[str, Any]) -> int:
         """The published port is on the engine's loopback, which is not ours under Docker-in-Docker."""
-        port: int = next(it["PublicPort"] for it in container["Ports"] if it.get("PublicPort"))
+        port: int = next(port["PublicPort"] for port in container["Ports"] if port.get("PublicPort"))
         if self._engine.is_on_this_machine and not os.path.exists("/.dockerenv") and await _accepts(port):
             return port
         tunnel = await open_tunnel(self._engine, self._container)
@@ -102,11 +90,3 @@ async def _accepts(port: int) -> bool:
         return False
     writer.close()
     return True
-
-
-def _load_sqs(url: str) -> None:
-    """LocalStack loads a service on its first call. That also shows an image without SQS for what it is."""
-    try:
-        LocalStackSession(url).client("sqs", config=Config(proxies={})).list_queues()
-    except (BotoCoreError, ClientError) as error:
-        raise TestbedError(f"LocalStack is up, but its queues could not be listed: {error}") from None

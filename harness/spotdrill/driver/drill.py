@@ -185,7 +185,6 @@ class Drill:
             self.faults.record_unspent()
             if self.done_check:
                 await self.done_check.refresh(must_work=True)
-            await self.gateway.mirror.audit()
 
     async def _set_up(self, cleanup: AsyncExitStack) -> None:
         backend, fail = self.stage.backend, self.background.fail
@@ -193,9 +192,12 @@ class Drill:
         cleanup.push_async_callback(self.gateway.close)
         for prefix in ("/v4/", "/v3/", "/api/"):
             self.gateway.route(prefix, self.tasks.answer_metadata)
-        self.background.spawn(self.gateway.mirror.run())
+        self.background.spawn(self.gateway.inlet.run())
         self.host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self.clock))
         self.pace = Pace(self)
+        self.gateway.tasks_follow_clock = self.host.tracing is not None
+        if backend.name != "embedded":
+            await self.gateway.inlet.open_to_jobs()
         self.outside = await self.open_endpoint(Caller("outside"))
         await create_resources(self.testbed, self.gateway.upstream, self.outside.expand)
         await self.workload.prepare(self.script.sends)

@@ -50,7 +50,7 @@ class Pace:
 
     def _may_skip(self, tasks: list[LiveTask]) -> bool:
         drill = self._drill
-        if not drill.may_jump or drill.clock.mode == "real" or drill.clock.is_held or drill.gateway.mirror.is_expecting:
+        if not drill.may_jump or drill.clock.mode == "real" or drill.clock.is_held or drill.gateway.inlet.is_expecting:
             return False
         return not any(self._is_off_clock or task.ecs.spec.clock == "real" or not task.has_begun for task in tasks)
 

@@ -23,6 +23,8 @@ async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callabl
     """Empty buckets and tables are all that most testbeds need, and they do not need boto3's 25 MB and start-up."""
     stated = testbed.resources
     users = [it for it in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if it]
+    if testbed.done and testbed.done.writes and testbed.done.writes.dynamodb:
+        await upstream.call("dynamodb", "ListTables", {})  # or the first job would wait for the backend to start
     for name in buckets_of(testbed):
         await _create_bucket(upstream, name)
     for name, table in stated.tables.items():

@@ -74,13 +74,14 @@ class Workload:
         kind = self._kind(send)
         jobs = [await self._next_job(kind) for _ in range(self._count(send))]
         queues = self._drill.gateway.queues
+        drafts = iter(await self._drill.gateway.inlet.carry([message for job in jobs for message in job.messages]))
         for slot, job in enumerate(jobs):
             group = job.messages[0][1].group
             self._drill.record(
                 events.JobSent(self._drill.clock.now(), job.id, job.items, kind, group, slot if in_cycle else None)
             )
-            for queue, draft in job.messages:
-                queues[queue].send(draft, (job.id,), None)
+            for queue, _ in job.messages:
+                queues[queue].send(next(drafts), (job.id,), None)
         for queue in list(queues):
             queues[queue].dispatch()
         return [job.id for job in jobs]

@@ -9,8 +9,8 @@ PATH = "/v2/credentials/task"
 _LIFETIME = timedelta(hours=6)
 
 
-def container_credentials(account: Account) -> Json:
-    expiry = datetime.now(UTC) + _LIFETIME  # an SDK reads it by the real clock, whatever the scenario's date
+def container_credentials(account: Account, date: float) -> Json:
+    expiry = datetime.fromtimestamp(date, UTC) + _LIFETIME
     return {
         "RoleArn": f"arn:aws:iam::{account.id}:role/task",
         "AccessKeyId": KEY,

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,7 @@ from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
-from spotdrill.gateway.mirror import Mirror
+from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.passthrough import Passthrough
 from spotdrill.gateway.spoiling import Respond, answer_watched
 from spotdrill.gateway.traffic import Traffic
@@ -63,21 +64,22 @@ class Gateway:
         backend_url: Callable[[], Awaitable[str]],
         on_failure: Callable[[Exception], None],
     ) -> None:
-        self.upstream = Upstream(backend_url, account)
-        self.mirror = Mirror(self.upstream, self._admit_foreign)
-        self._context = Context(account, clock, recorder.record, self.mirror, testbed.assume)
+        self.tasks_follow_clock = False  # if not, their date is the real one
+        self.upstream = Upstream(backend_url, account, self._tasks_date)
+        self._context = Context(account, clock, recorder.record, testbed.assume)
         self.queues = self._context.queues
-        self.queue_api = QueueApi(self._context, self.mirror.add_queue)
+        self.queue_api = QueueApi(self._context)
+        self.inlet = Inlet(self.upstream, self.queues, self._admit)
         self.traffic = Traffic()
         self._hooks = hooks
         self._on_failure = on_failure
         self._writes = WriteWatch(testbed, self._context, hooks)
         self._message_api = MessageApi(self._context, hooks, self._writes)
         self._buckets = Buckets(testbed, account)
-        self._passthrough = Passthrough(self.upstream, self.mirror, self._writes, self._buckets)
+        self._passthrough = Passthrough(self.upstream, self.inlet, self._writes, self._buckets)
         self._apis: dict[str, Api] = {}
         self._routes: dict[str, Route] = {
-            credentials.PATH: lambda *_: (200, credentials.container_credentials(account))
+            credentials.PATH: lambda *_: (200, credentials.container_credentials(account, self._tasks_date()))
         }
         self._endpoints: dict[Caller, Endpoint] = {}
         self._create_queues(testbed, account)
@@ -107,6 +109,9 @@ class Gateway:
             queue.close()
         await self.upstream.close()
 
+    def _tasks_date(self) -> float:
+        return self._context.clock.timestamp() if self.tasks_follow_clock else time.time()
+
     def _create_queues(self, testbed: Testbed, account: Account) -> None:
         for queue in testbed.queues.values():
             self.queue_api.create(queue.sqs_name, attributes_of(queue, account))
@@ -119,11 +124,14 @@ class Gateway:
                 fifo = {"FifoQueue": "true", "ContentBasedDeduplication": "true"} if name.endswith(".fifo") else {}
                 self.queue_api.create(name, fifo | {"MessageRetentionPeriod": "1209600"})
 
-    def _admit_foreign(self, name: str, draft: Draft, message_id: str) -> None:
-        if queue := self.queues.get(name):
-            draft = replace(draft, body=self._buckets.restored_event(draft.body))
-            queue.send(draft, self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group), None, message_id)
-            queue.dispatch()
+    def _admit(self, name: str, draft: Draft, message_id: str) -> None:
+        def send() -> None:
+            if queue := self.queues.get(name):
+                jobs = self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group)
+                queue.send(replace(draft, body=self._buckets.restored_event(draft.body)), jobs, None, message_id)
+                queue.dispatch()
+
+        self._context.clock.when_caught_up(send)
 
     async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
         call.arrived_at = self._context.clock.now()

@@ -10,41 +10,44 @@ from aiohttp import web
 from spotdrill.gateway import dynamodb
 from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call
-from spotdrill.gateway.mirror import Mirror
+from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.s3 import S3
 from spotdrill.gateway.upstream import Reply, Upstream
 from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history.packing import unpacked_text
 
 _DELIVERS_TO_QUEUES = {"sns", "events", "lambda", "states"}
+_NAMES_A_QUEUE = re.compile(rb"(:|%3[Aa])sqs(:|%3[Aa])")
+_READS = ("GET", "HEAD")
 _SNS_FAILED = re.compile(r"<Failed>.*?</Failed>", re.DOTALL)
 
 
 class Passthrough:
-    def __init__(self, upstream: Upstream, mirror: Mirror, writes: WriteWatch, buckets: Buckets) -> None:
+    def __init__(self, upstream: Upstream, inlet: Inlet, writes: WriteWatch, buckets: Buckets) -> None:
         self._upstream = upstream
-        self._mirror = mirror
+        self._inlet = inlet
         self._writes = writes
         self._s3 = S3(upstream, buckets)
         self._has_results_table = False
+        self._has_delivery = False  # a topic, a rule or a bucket has been pointed at a queue
 
     async def forward(self, call: Call, service: str, request: web.BaseRequest, body: bytes) -> Reply:
         async def apply() -> Reply:
             if service == "dynamodb":
                 await self._ensure_results_table(request, body)
-            if service in _DELIVERS_TO_QUEUES or "notification" in request.query:
-                self._mirror.watches = True
-            if self._mirror.watches:
-                await self._mirror.sync()  # the queues must exist before anything is delivered to them
+            sets_delivery = service in _DELIVERS_TO_QUEUES or "notification" in request.query
+            self._has_delivery |= service == "lambda" or (sets_delivery and bool(_NAMES_A_QUEUE.search(body)))
+            may_deliver = self._has_delivery and (sets_delivery or (service == "s3" and request.method not in _READS))
+            if may_deliver:
+                await self._inlet.open()
             if service == "s3":
                 reply = await self._s3.forward(request, body)
             else:
                 target = request.rel_url.raw_path_qs
                 reply = await self._upstream.forward(service, request.method, target, request.headers, body)
-            if self._mirror.watches:
-                await self._mirror.sync()
-                if service in _DELIVERS_TO_QUEUES or (service == "s3" and request.method not in ("GET", "HEAD")):
-                    self._mirror.expect()
+            if may_deliver:
+                await self._inlet.sweep()
+                self._inlet.expect()
             return reply
 
         writes = list(self._writes_in(service, request, body))

@@ -1,13 +1,12 @@
 """Presigned S3 requests, as URLs and as forms.
 
 Their signatures cover the bucket's name and the keys, which both differ in the backend, so they are taken off.
-They expire by the real clock, which is the one that signed them.
+They expire by the tasks' date, which is the one that signed them.
 """
 
 import base64
 import json
 import re
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,14 +21,14 @@ _BOUNDARY = re.compile(r'multipart/form-data;.*?boundary="?([^";]+)', re.IGNOREC
 _PARAMETER = re.compile(r'[; ](name|filename)=(?:"([^"]*)"|([^;\s]+))')
 
 
-def unsigned_query(query: str) -> str:
+def unsigned_query(query: str, now: float) -> str:
     pairs = [(pair, *map(unquote, pair.partition("=")[::2])) for pair in query.split("&")]
     signing = {name.lower(): value for _, name, value in pairs if _SIGNING.fullmatch(name.lower())}
     if "x-amz-expires" in signing:
         signed_at = datetime.fromisoformat(signing["x-amz-date"]).timestamp()
-        _refuse_after(signed_at + int(signing["x-amz-expires"]), "Request has expired")
+        _refuse_after(now, signed_at + int(signing["x-amz-expires"]), "Request has expired")
     elif "expires" in signing:
-        _refuse_after(int(signing["expires"]), "Request has expired")
+        _refuse_after(now, int(signing["expires"]), "Request has expired")
     return "&".join(pair for pair, name, _ in pairs if name.lower() not in signing)
 
 
@@ -54,10 +53,10 @@ class Form:
     def key(self) -> str:
         return self.fields["key"].value.decode().replace("${filename}", self.fields["file"].filename)
 
-    def unsigned(self) -> bytes:
+    def unsigned(self, now: float) -> bytes:
         if policy := self.fields.get("policy"):
             expiry = datetime.fromisoformat(json.loads(base64.b64decode(policy.value))["expiration"])
-            _refuse_after(expiry.timestamp(), "Invalid according to Policy: Policy expired.")
+            _refuse_after(now, expiry.timestamp(), "Invalid according to Policy: Policy expired.")
         signing = {"policy", *filter(_SIGNING.fullmatch, self.fields)} - {"expires"}  # here that is the object's
         kept = (field.raw for name, field in self.fields.items() if name not in signing)
         return self.delimiter.join((b"", *kept, b"--\r\n")).removeprefix(b"\r\n")
@@ -75,6 +74,6 @@ def form_in(method: str, headers: Mapping[str, str], body: bytes) -> Form | None
     return Form(delimiter, fields) if fields.keys() >= {"key", "file"} else None
 
 
-def _refuse_after(expiry: float, message: str) -> None:
-    if time.time() > expiry:
+def _refuse_after(now: float, expiry: float, message: str) -> None:
+    if now > expiry:
         raise ApiError("AccessDenied", message, 403)

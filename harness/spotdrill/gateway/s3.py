@@ -27,13 +27,13 @@ class S3:
 
     async def forward(self, request: web.BaseRequest, body: bytes) -> Reply:
         path, _, query = request.rel_url.raw_path_qs.partition("?")
-        target = f"{self._buckets.backend_path(path)}?{unsigned_query(query)}".removesuffix("?")
+        target = f"{self._buckets.backend_path(path)}?{unsigned_query(query, self._upstream.date())}".removesuffix("?")
         headers = {
             name: self._buckets.backend_path(value) if name.lower() == "x-amz-copy-source" else value
             for name, value in request.headers.items()
         }
         sent = S3Request.of(request, body)
-        body = sent.form.unsigned() if sent.form else body
+        body = sent.form.unsigned(self._upstream.date()) if sent.form else body
         reply = await self._upstream.forward("s3", request.method, target, headers, body)
         if reply.status < 300:
             self._track_upload(request, sent.content)

@@ -23,9 +23,10 @@ class Reply:
 
 
 class Upstream:
-    def __init__(self, url: Callable[[], Awaitable[str]], account: Account) -> None:
+    def __init__(self, url: Callable[[], Awaitable[str]], account: Account, date: Callable[[], float]) -> None:
         self.url = url
         self.account = account
+        self.date = date
         self._session = aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False)
 
     async def close(self) -> None:
@@ -37,6 +38,7 @@ class Upstream:
         sent = {name: value for name, value in headers.items() if name.lower() not in _HOP_HEADERS}
         sent["Authorization"] = f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"
         base = await self.url()
+        sent["X-Spotdrill-Date"] = str(self.date())  # the embedded backend goes by it
         try:
             async with self._session.request(
                 method,

@@ -10,7 +10,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, Protocol
+from typing import Literal
 
 from spotdrill.aws import Account, ApiError
 from spotdrill.clock import Clock, Timer
@@ -27,12 +27,6 @@ DEDUPLICATION_SECONDS = 300
 MAX_IN_FLIGHT = 120_000
 
 
-class Store(Protocol):
-    def keep(self, queue: str, message: Message) -> None: ...
-
-    def drop(self, queue: str, message: Message) -> None: ...
-
-
 @dataclass(frozen=True)
 class Context:
     """What the queues of one scenario share."""
@@ -40,7 +34,6 @@ class Context:
     account: Account
     clock: Clock
     record: Callable[[Event], None]
-    store: Store
     assume: Assumptions
     queues: dict[str, "Queue"] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
@@ -204,7 +197,6 @@ class Queue:
             self.delayed += 1
             message.delay = self._clock.call_later(delay, partial(self._end_delay, message))
         self._backlog.changed(message)
-        self._context.store.keep(self.name, message)
 
     def _lease(self, message: Message, poll: Poll, now: float) -> Lease:
         caller = poll.caller
@@ -301,4 +293,3 @@ class Queue:
             self.delayed -= 1
         self._backlog.remove(message)
         message.lease = message.retention = message.delay = None
-        self._context.store.drop(self.name, message)

@@ -13,10 +13,9 @@ _MAX_QUEUES = 1000
 
 
 class QueueApi:
-    def __init__(self, context: Context, on_created: Callable[[str], None]) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
         self._queues = context.queues
-        self._on_created = on_created
         self.unconfigured: set[str] = set()  # the testbed gives only their names, so a CreateQueue settles the rest
         self.actions: dict[str, Callable[[Client, Json], Json | None]] = {
             "CreateQueue": self._create_queue,
@@ -63,7 +62,6 @@ class QueueApi:
             raise ApiError("OverLimit", f"A testbed holds at most {_MAX_QUEUES} queues.", 403)
         settings = Settings(fifo)
         settings.update(attributes)
-        self._on_created(name)
         return self._queues.setdefault(name, Queue(name, settings, self._context))
 
     def _create_queue(self, caller: Client, params: Json) -> Json:

@@ -124,7 +124,6 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
             await drill.is_up.wait()
             try:
                 await testbed.open_front_door(port)
-                await stage.backend.url()
             except TestbedError as error:
                 drill.abort("broke", str(error))
                 return
