@@ -6,11 +6,11 @@ import socket
 import pytest
 
 from spotdrill.aws import Account
-from spotdrill.gateway.inlet import localstack_sqs
 from spotdrill.backend.url import UrlBackend, emulator_url
 from spotdrill.bundle import bundled
 from spotdrill.containers.images import DEFAULT_IMAGES
 from spotdrill.errors import SpecError, TestbedError
+from spotdrill.gateway.inlet import localstack_sqs
 from spotdrill.runtime.docker.container import signal_name
 from spotdrill.spec.worker import Worker
 from tests.docker.hosting import in_loop, plan_of
@@ -88,7 +88,9 @@ async def test_backend_that_does_not_answer_is_named():
 
 def test_users_shell_cannot_redirect_the_localstack_client(monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:2")
-    assert localstack_sqs("http://127.0.0.1:1", Account("1" * 12, "us-east-1")).meta.endpoint_url == "http://127.0.0.1:1"
+    assert (
+        localstack_sqs("http://127.0.0.1:1", Account("1" * 12, "us-east-1")).meta.endpoint_url == "http://127.0.0.1:1"
+    )
     assert os.environ["AWS_ENDPOINT_URL"] == "http://127.0.0.1:2"
 
 

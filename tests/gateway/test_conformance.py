@@ -1,9 +1,10 @@
-"""SQS's documented and reported behaviour, through the gateway, on each backend and protocol.
+"""SQS's documented and reported behaviour, through the gateway, in each protocol. No backend has a part in it.
 
 The expected values come from the SQS API reference and developer guide, and from responses that LocalStack's
 maintainers recorded from AWS. Nothing here was compared with live AWS.
 """
 
+import functools
 import hashlib
 import json
 import string
@@ -122,8 +123,8 @@ def test_changing_a_deleted_message_is_an_invalid_parameter(q):
 
 
 @pytest.mark.parametrize("hides", [True, False])
-def test_lapsed_or_released_handle_hides_again_as_assumed(engine, make_rig, hides):
-    rig = make_rig(engine, **({} if hides else {"assume": {"lapsed_handle_hides": False}}))
+def test_lapsed_or_released_handle_hides_again_as_assumed(embedded, make_rig, hides):
+    rig = make_rig(embedded, **({} if hides else {"assume": {"lapsed_handle_hides": False}}))
     q = Q(rig)
     q.send("lapsed")
     q.send("released")
@@ -160,8 +161,8 @@ def test_superseded_fifo_handle_changes_nothing(rig, fifo):
     assert (code, message.endswith(NOT_AVAILABLE), fifo.bodies()) == ("InvalidParameterValue", True, [])
 
 
-def test_superseded_handle_deletes_if_that_is_assumed(engine, make_rig):
-    q = Q(make_rig(engine, assume={"stale_delete_applies": True}))
+def test_superseded_handle_deletes_if_that_is_assumed(embedded, make_rig):
+    q = Q(make_rig(embedded, assume={"stale_delete_applies": True}))
     q.send()
     old = q.take()
     q.rig.advance(30)
@@ -172,8 +173,8 @@ def test_superseded_handle_deletes_if_that_is_assumed(engine, make_rig):
 
 
 @pytest.mark.parametrize("suffix", ["", ".fifo"])
-def test_handle_of_another_queue_is_invalid_even_for_its_own_dead_letter(engine, make_rig, suffix):
-    rig = make_rig(engine, assume={"stale_delete_applies": True})
+def test_handle_of_another_queue_is_invalid_even_for_its_own_dead_letter(embedded, make_rig, suffix):
+    rig = make_rig(embedded, assume={"stale_delete_applies": True})
     q, dead = with_dead_letters(rig, suffix, count=1)
     q.send(group="g")
     handle = q.take()

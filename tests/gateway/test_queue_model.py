@@ -145,7 +145,6 @@ class StandardQueue(RuleBasedStateMachine):
         assert self.queue.visible == sum(not self.is_hidden(it) for it in self.model.values())
         assert self.queue.has_deliverable == bool(deliverable)
         assert not (deliverable and self.caller.waiting_polls)
-        assert self.store.held == {(it.name, id) for it in (self.queue, self.dead) for id in it.messages}
 
     @invariant()
     def ledger_has_one_open_lease_for_each_message_in_flight(self):

@@ -18,9 +18,9 @@ from spotdrill.gateway import credentials
 from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
+from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
-from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.passthrough import Passthrough
 from spotdrill.gateway.spoiling import Respond, answer_watched
 from spotdrill.gateway.traffic import Traffic

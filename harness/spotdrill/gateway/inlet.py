@@ -69,7 +69,9 @@ class Inlet:
             if not self.is_open:
                 await self._expected.wait()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._expected.wait(), _DELIVERY_SECONDS if self.is_expecting else _SWEEP_SECONDS)
+                await asyncio.wait_for(
+                    self._expected.wait(), _DELIVERY_SECONDS if self.is_expecting else _SWEEP_SECONDS
+                )
             self._expected.clear()
             await self.sweep()
 
@@ -125,7 +127,9 @@ class Inlet:
         """One receive. A message whose id is in `ours` is put there, and any other is admitted."""
         queue = {"QueueUrl": self.urls[name]}
         asked = {"AttributeNames": ["All"], "MessageAttributeNames": ["All"], "VisibilityTimeout": MAX_VISIBILITY}
-        reply = await self._upstream.call("sqs", "ReceiveMessage", queue | asked | wait | {"MaxNumberOfMessages": _BATCH})
+        reply = await self._upstream.call(
+            "sqs", "ReceiveMessage", queue | asked | wait | {"MaxNumberOfMessages": _BATCH}
+        )
         if not (messages := reply.get("Messages")):
             return False
         for found in messages:
@@ -133,7 +137,9 @@ class Inlet:
                 ours[found["MessageId"]] = found
             else:
                 self._admit(name, _draft(found, name.endswith(".fifo")), found["MessageId"])
-        handles = [{"Id": str(number), "ReceiptHandle": found["ReceiptHandle"]} for number, found in enumerate(messages)]
+        handles = [
+            {"Id": str(number), "ReceiptHandle": found["ReceiptHandle"]} for number, found in enumerate(messages)
+        ]
         await self._upstream.call("sqs", "DeleteMessageBatch", queue | {"Entries": handles})
         return True
 
@@ -164,4 +170,6 @@ def _entry(id: str, draft: Draft, is_fifo: bool) -> Json:
 def _draft(found: Json, is_fifo: bool) -> Draft:
     system = found.get("Attributes", {})
     group, deduplication_id = system.get("MessageGroupId"), system.get("MessageDeduplicationId") if is_fifo else None
-    return Draft(found["Body"], found.get("MessageAttributes"), system.get("AWSTraceHeader"), None, group, deduplication_id)
+    return Draft(
+        found["Body"], found.get("MessageAttributes"), system.get("AWSTraceHeader"), None, group, deduplication_id
+    )
