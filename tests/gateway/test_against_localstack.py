@@ -19,13 +19,13 @@ COUNTS = [f"ApproximateNumberOfMessages{state}" for state in ("", "NotVisible", 
 SHOWN = ("ApproximateReceiveCount", "MessageGroupId", "MessageDeduplicationId")
 ATTRIBUTES = [
     {},
-    {"text": {"DataType": "String", "StringValue": "é & <b>"}, "n": {"DataType": "Number.int", "StringValue": "7"}},
-    {"raw": {"DataType": "Binary", "BinaryValue": b"\0\xff"}},
+    {"MessageAttributes": {"text": {"DataType": "String", "StringValue": "é & <b>"}}},
+    {"MessageAttributes": {"n": {"DataType": "Number.int", "StringValue": "7"}}},
+    {"MessageAttributes": {"raw": {"DataType": "Binary", "BinaryValue": b"\0\xff"}}},
 ]
 BAD_SENDS = [
     {"MessageBody": "\x00"},
     {"MessageBody": ""},
-    {"DelaySeconds": 901},
     {"MessageAttributes": {"AWS.x": {"DataType": "String", "StringValue": "a"}}},
     {"MessageAttributes": {"a": {"DataType": "Text", "StringValue": "a"}}},
     {"MessageAttributes": {"a": {"DataType": "String", "StringValue": ""}}},
@@ -110,7 +110,7 @@ class Calls:
 
     def message(self):
         self.sent += 1
-        message = {"MessageBody": f"{self.sent:03} é", "MessageAttributes": self.random.choice(ATTRIBUTES)}
+        message = {"MessageBody": f"{self.sent:03} é"} | self.random.choice(ATTRIBUTES)
         if not self.fifo:
             return message | {"DelaySeconds": self.random.choice([0] * 9 + [900])}
         group, id = self.random.choice("abc"), self.sent - (self.random.random() < 0.15)
@@ -172,10 +172,51 @@ def test_answers_agree(sides, seed, fifo):
     (ours, theirs), calls, made = sides(fifo), Calls(seed, fifo), []
     for _ in range(CALLS):
         counts = ours.counts()
-        assert counts == theirs.counts(), made
+        assert counts == theirs.counts(), made[::-1]
         action, params = calls.draw(waiting=int(counts[0][COUNTS[0]]))
         made.append((action, params))
         answer = ours.call(action, **params)
-        assert answer == theirs.call(action, **params), made
+        assert answer == theirs.call(action, **params), made[::-1]
         calls.took(answer)
     assert calls.received
+
+
+def send(body="a", **more):
+    return "send_message", {"MessageBody": body, **more}
+
+
+def change(handle, seconds):
+    return "change_message_visibility", {"ReceiptHandle": handle, "VisibilityTimeout": seconds}
+
+
+def delete(handle):
+    return "delete_message", {"ReceiptHandle": handle}
+
+
+RECEIVE = "receive_message", {"MaxNumberOfMessages": 10, "AttributeNames": ["All"]}
+IN_GROUP = [send(body, MessageGroupId="g", MessageDeduplicationId=body) for body in "ab"]
+TAKEN_TWICE = [send(), RECEIVE, change(0, 0), RECEIVE]
+# What the sequences keep clear of: the calls, then the last one's outcome at the gateway and at LocalStack.
+CORNERS = {
+    "delay over 900 s": (False, [send(DelaySeconds=901)], "", ""),
+    "visibility over 12 h": (False, [send(), RECEIVE, change(0, 43_201)], "", ""),
+    "change after a delete": (False, [send(), RECEIVE, delete(0), change(0, 5)], "", ""),
+    "second delete": (False, [send(), RECEIVE, delete(0), delete(0)], "", ""),
+    "delete after a release": (False, [send(), RECEIVE, change(0, 0), delete(0), RECEIVE], "", ""),
+    "extension after a release": (False, [send(), RECEIVE, change(0, 0), change(0, 600), RECEIVE], "", ""),
+    "release by a superseded handle": (False, [*TAKEN_TWICE, change(0, 0), delete(1)], "", ""),
+    "delete by a superseded handle": (False, [*TAKEN_TWICE, delete(0), change(1, 5)], "", ""),
+    "FIFO head released alone": (True, [*IN_GROUP, RECEIVE, change(0, 0), RECEIVE], "", ""),
+    "FIFO tail released alone": (True, [*IN_GROUP, RECEIVE, change(1, 0), RECEIVE], "", ""),
+    "FIFO delete after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), delete(0)], "", ""),
+    "FIFO change after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), change(0, 5)], "", ""),
+}
+
+
+@pytest.mark.parametrize(("fifo", "calls", "at_gateway", "at_localstack"), CORNERS.values(), ids=CORNERS)
+def test_corner_is_as_listed(sides, fifo, calls, at_gateway, at_localstack):
+    def outcome(side):
+        *_, last = [side.call(action, **params) for action, params in calls]
+        return last if isinstance(last, str) else [message["Body"] for message in last["Messages"]]
+
+    assert [outcome(side) for side in sides(fifo)] == [at_gateway, at_localstack]

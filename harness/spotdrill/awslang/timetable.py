@@ -3,13 +3,13 @@
 import itertools
 import re
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
-from typing import Any
+from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _FORM = re.compile(r"(cron|rate|at)\((.*)\)")
 _RATE = re.compile(r"([1-9]\d{0,8}) (minute|hour|day)s?")
 _NUMBER = re.compile(r"(?<![/#\d])\d+")  # in a cron field, other than a step or a count
+_WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _UNIT_SECONDS = {"minute": 60, "hour": 3600, "day": 86_400}
 
 
@@ -45,7 +45,7 @@ def occurrences(expression: str, zone: str, start: float) -> Iterator[float]:
         step = int(rate[1]) * _UNIT_SECONDS[rate[2]]
         return itertools.count(start + step, step)
     place = ZoneInfo(zone)
-    walls = _cron(text, datetime.fromtimestamp(start, place)).all_next(datetime) if kind == "cron" else [_at(text)]
+    walls = _cron(text, datetime.fromtimestamp(start, place)) if kind == "cron" else [_at(text)]
     return (date for wall in walls if (date := _instant(wall, place)) is not None and date > start)
 
 
@@ -56,7 +56,7 @@ def _at(text: str) -> datetime:
         raise ValueError(f"is at({text}), which is not a date. Write it like at(2025-04-01T18:00:00)") from None
 
 
-def _cron(text: str, after: datetime) -> Any:
+def _cron(text: str, after: datetime) -> Iterator[datetime]:
     """croniter counts weekdays from 0, writes "the last Friday" as L5, and has seconds before the year."""
     from croniter import croniter
 
@@ -70,9 +70,12 @@ def _cron(text: str, after: datetime) -> Any:
             if any(not int(highest == 7) <= int(number) <= highest for number in _NUMBER.findall(field)):
                 raise ValueError(f"the {name} {field} is out of range")
         weekday = _NUMBER.sub(lambda number: str(int(number[0]) - 1), "7" if weekday == "L" else weekday)
+        weekday = re.sub("|".join(_WEEKDAYS), lambda name: str(_WEEKDAYS.index(name[0])), weekday)
+        early = timedelta(days=int(day[2:])) if day.startswith("L-") else timedelta()
         weekday = re.sub(r"(\w+)L$", r"L\1", weekday)
-        unix = f"{minute} {hour} {day} {month} {weekday} 0 {year}".replace("?", "*")
-        return croniter(unix, after.replace(tzinfo=None), max_years_between_matches=130)
+        unix = f"{minute} {hour} {'L' if early else day} {month} {weekday} 0 {year}".replace("?", "*")
+        cron = croniter(unix, after.replace(tzinfo=None) + early, max_years_between_matches=130)
+        return (wall - early for wall in cron.all_next(datetime))
     except ValueError as error:
         raise ValueError(
             f"is a cron expression that AWS refuses: {str(error).rstrip('.')}. "

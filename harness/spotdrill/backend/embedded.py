@@ -1,11 +1,11 @@
 """The embedded backend: moto, as a subprocess on loopback. It starts when its URL is first asked for."""
 
 import asyncio
+import os
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 from spotdrill.errors import TestbedError
 from spotdrill.scratch import scratch_folder
@@ -33,6 +33,7 @@ class EmbeddedBackend(ExitStack):
         folder = self.enter_context(scratch_folder())
         self._log = folder / "log"
         environment = {
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
             "HOME": str(folder),
             "TMPDIR": str(folder),
             "DOCKER_HOST": f"unix://{folder}/no-docker",  # or moto would run the Lambda code that it is sent
@@ -41,7 +42,7 @@ class EmbeddedBackend(ExitStack):
         }
         with socket.create_server(("127.0.0.1", 0), backlog=512) as listener, self._log.open("wb") as log:
             process = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("moto_server.py"), str(listener.fileno())],
+                [sys.executable, "-P", "-m", "spotdrill.backend.moto_server", str(listener.fileno())],
                 pass_fds=[listener.fileno()],
                 env=environment,
                 cwd=folder,

@@ -1,5 +1,6 @@
-"""Serves moto on an inherited socket until standard input closes. It is run as a script."""
+"""Serves moto on an inherited socket until standard input closes."""
 
+import importlib
 import logging
 import os
 import re
@@ -44,6 +45,8 @@ def main() -> None:
         if account := _ACCOUNT.search(request.get("HTTP_AUTHORIZATION", "")):
             request["HTTP_X_MOTO_ACCOUNT_ID"] = account[1]
         calendar.move_to(datetime.fromtimestamp(float(request.get("HTTP_X_SPOTDRILL_DATE") or real_date()), UTC))
+        if request.get("HTTP_X_AMZ_TARGET", "").endswith(("ExecuteStatement", "ExecuteTransaction")):
+            importlib.import_module("spotdrill.backend.partiql").install()
         return moto(request, start_response)
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)

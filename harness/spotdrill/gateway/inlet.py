@@ -18,11 +18,12 @@ from spotdrill.errors import TestbedError
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.sqs.message import Draft
 from spotdrill.sqs.message_attributes import value_of
-from spotdrill.sqs.settings import MAX_MESSAGE_BYTES, MAX_VISIBILITY
+from spotdrill.sqs.settings import MAX_MESSAGE_BYTES
 
 Addressed = tuple[str, Draft]  # a queue's name, and a message for it
 
 _BATCH = 10
+_ALL: Json = {"AttributeNames": ["All"], "MessageAttributeNames": ["All"], "MaxNumberOfMessages": _BATCH}
 # In real seconds, which the backend keeps.
 _DELIVERY_SECONDS, _SWEEP_SECONDS = 0.25, 1
 
@@ -68,10 +69,9 @@ class Inlet:
         while True:
             if not self.is_open:
                 await self._expected.wait()
+            pause = _DELIVERY_SECONDS if self.is_expecting else _SWEEP_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._expected.wait(), _DELIVERY_SECONDS if self.is_expecting else _SWEEP_SECONDS
-                )
+                await asyncio.wait_for(self._expected.wait(), pause)
             self._expected.clear()
             await self.sweep()
 
@@ -92,18 +92,14 @@ class Inlet:
             return [draft for _, draft in messages]
         drafts: list[Draft] = []
         while len(drafts) < len(messages):
-            name, batch, room = messages[len(drafts)][0], [], MAX_MESSAGE_BYTES
-            for queue, draft in messages[len(drafts) : len(drafts) + _BATCH]:
-                if batch and (queue != name or draft.size > room):
-                    break
-                batch.append(draft)
-                room -= draft.size
+            names, batch = zip(*messages[len(drafts) : len(drafts) + _BATCH], strict=True)
+            is_one_call = len(set(names)) == 1 and sum(draft.size for draft in batch) <= MAX_MESSAGE_BYTES
             async with self._lock:
                 await self.open()
-                drafts += await self._carry_batch(name, batch)
+                drafts += await self._carry_batch(names[0], batch if is_one_call else batch[:1])
         return drafts
 
-    async def _carry_batch(self, name: str, batch: list[Draft]) -> list[Draft]:
+    async def _carry_batch(self, name: str, batch: Sequence[Draft]) -> list[Draft]:
         from botocore.exceptions import BotoCoreError, ClientError
 
         entries = [_entry(str(number), draft, name.endswith(".fifo")) for number, draft in enumerate(batch)]
@@ -118,28 +114,23 @@ class Inlet:
         while not all(drawn.values()):
             if not await self._draw(name, drawn, WaitTimeSeconds=20):
                 raise TestbedError(f"A job did not come back from the backend's queue {name}. Does another read it?")
-        return [
-            replace(draft, body=drawn[ids[number]]["Body"], attributes=drawn[ids[number]].get("MessageAttributes"))
-            for number, draft in enumerate(batch)
-        ]
+        pairs = ((draft, drawn[ids[number]]) for number, draft in enumerate(batch))
+        return [replace(sent, body=got["Body"], attributes=got.get("MessageAttributes") or None) for sent, got in pairs]
 
     async def _draw(self, name: str, ours: dict[str, Json], **wait: int) -> bool:
         """One receive. A message whose id is in `ours` is put there, and any other is admitted."""
         queue = {"QueueUrl": self.urls[name]}
-        asked = {"AttributeNames": ["All"], "MessageAttributeNames": ["All"], "VisibilityTimeout": MAX_VISIBILITY}
-        reply = await self._upstream.call(
-            "sqs", "ReceiveMessage", queue | asked | wait | {"MaxNumberOfMessages": _BATCH}
-        )
+        reply = await self._upstream.call("sqs", "ReceiveMessage", queue | _ALL | wait)
         if not (messages := reply.get("Messages")):
             return False
         for found in messages:
             if found["MessageId"] in ours:
                 ours[found["MessageId"]] = found
             else:
-                self._admit(name, _draft(found, name.endswith(".fifo")), found["MessageId"])
-        handles = [
-            {"Id": str(number), "ReceiptHandle": found["ReceiptHandle"]} for number, found in enumerate(messages)
-        ]
+                group, id = map(found.get("Attributes", {}).get, ("MessageGroupId", "MessageDeduplicationId"))
+                draft = Draft(found["Body"], found.get("MessageAttributes"), group=group, deduplication_id=id)
+                self._admit(name, draft, found["MessageId"])
+        handles = [{"Id": found["MessageId"], "ReceiptHandle": found["ReceiptHandle"]} for found in messages]
         await self._upstream.call("sqs", "DeleteMessageBatch", queue | {"Entries": handles})
         return True
 
@@ -165,11 +156,3 @@ def _entry(id: str, draft: Draft, is_fifo: bool) -> Json:
     }
     order = {"MessageGroupId": draft.group, "MessageDeduplicationId": str(uuid.uuid4())} if is_fifo else {}
     return {"Id": id, "MessageBody": draft.body, "MessageAttributes": attributes, **order}
-
-
-def _draft(found: Json, is_fifo: bool) -> Draft:
-    system = found.get("Attributes", {})
-    group, deduplication_id = system.get("MessageGroupId"), system.get("MessageDeduplicationId") if is_fifo else None
-    return Draft(
-        found["Body"], found.get("MessageAttributes"), system.get("AWSTraceHeader"), None, group, deduplication_id
-    )

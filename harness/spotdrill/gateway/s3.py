@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from xml.sax.saxutils import escape
 
 from aiohttp import web
 
@@ -37,6 +38,9 @@ class S3:
         reply = await self._upstream.forward("s3", request.method, target, headers, body)
         if reply.status < 300:
             self._track_upload(request, sent.content)
+        if sent.form and reply.status == 201 and not reply.body:  # moto leaves it out
+            receipt = f"<PostResponse><Bucket>{sent.bucket}</Bucket><Key>{escape(sent.key)}</Key></PostResponse>"
+            reply = Reply(201, {"Content-Type": "application/xml"}, receipt.encode())
         reads = "select" in request.query or (request.method == "GET" and "uploadId" not in request.query)
         return self._restored(reply, is_an_object=bool(reads and sent.key and reply.status < 300))
 
