@@ -1,7 +1,7 @@
 """Seeded sequences of SQS calls, each made to the gateway and straight to LocalStack. The answers must agree.
 
 LocalStack keeps real time, so a lease here is either released or outlasts the test. The gateway's lapses are held by
-test_queue_model.py. docs/emulation.md lists the known differences, and each has a test below.
+test_queue_model.py. docs/emulation.md lists the known differences.
 """
 
 import json
@@ -126,12 +126,11 @@ class Calls:
         names = self.random.choice([["All"], ["text"], []])
         return "receive_message", {"MaxNumberOfMessages": 10, "AttributeNames": ["All"], "MessageAttributeNames": names}
 
-    def last_held(self):
-        """On a FIFO queue, none of its group is in flight behind it."""
-        return self.held.pop(-1 if self.fifo else self.random.randrange(len(self.held)))
+    def any_held(self):
+        return self.held.pop(self.random.randrange(len(self.held)))
 
     def delete(self):
-        return "delete_message", {"ReceiptHandle": self.held.pop(self.random.randrange(len(self.held)))}
+        return "delete_message", {"ReceiptHandle": self.any_held()}
 
     def change(self):
         if self.random.random() < 0.3:
@@ -142,7 +141,7 @@ class Calls:
             ]
             self.held = self.held[10:]
             return "change_message_visibility_batch", {"Entries": entries}
-        return "change_message_visibility", {"ReceiptHandle": self.last_held(), "VisibilityTimeout": 0}
+        return "change_message_visibility", {"ReceiptHandle": self.any_held(), "VisibilityTimeout": 0}
 
     def batch(self):
         entries = [{"Id": "good", "ReceiptHandle": self.held.pop(0)}, {"Id": "bad", "ReceiptHandle": "nonsense"}]
@@ -194,22 +193,23 @@ def delete(handle):
 
 
 RECEIVE = "receive_message", {"MaxNumberOfMessages": 10, "AttributeNames": ["All"]}
+REFUSED = "InvalidParameterValue"
 IN_GROUP = [send(body, MessageGroupId="g", MessageDeduplicationId=body) for body in "ab"]
 TAKEN_TWICE = [send(), RECEIVE, change(0, 0), RECEIVE]
-# What the sequences keep clear of: the calls, then the last one's outcome at the gateway and at LocalStack.
+# What the sequences keep clear of: the calls, then the last one's error or bodies, at the gateway and at LocalStack.
 CORNERS = {
-    "delay over 900 s": (False, [send(DelaySeconds=901)], "", ""),
-    "visibility over 12 h": (False, [send(), RECEIVE, change(0, 43_201)], "", ""),
-    "change after a delete": (False, [send(), RECEIVE, delete(0), change(0, 5)], "", ""),
-    "second delete": (False, [send(), RECEIVE, delete(0), delete(0)], "", ""),
-    "delete after a release": (False, [send(), RECEIVE, change(0, 0), delete(0), RECEIVE], "", ""),
-    "extension after a release": (False, [send(), RECEIVE, change(0, 0), change(0, 600), RECEIVE], "", ""),
-    "release by a superseded handle": (False, [*TAKEN_TWICE, change(0, 0), delete(1)], "", ""),
-    "delete by a superseded handle": (False, [*TAKEN_TWICE, delete(0), change(1, 5)], "", ""),
-    "FIFO head released alone": (True, [*IN_GROUP, RECEIVE, change(0, 0), RECEIVE], "", ""),
-    "FIFO tail released alone": (True, [*IN_GROUP, RECEIVE, change(1, 0), RECEIVE], "", ""),
-    "FIFO delete after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), delete(0)], "", ""),
-    "FIFO change after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), change(0, 5)], "", ""),
+    "delay over 900 s": (False, [send(DelaySeconds=901)], REFUSED, []),
+    "visibility over 12 h": (False, [send(), RECEIVE, change(0, 43_201)], REFUSED, []),
+    "change after a delete": (False, [send(), RECEIVE, delete(0), change(0, 5)], REFUSED, REFUSED),
+    "second delete": (False, [send(), RECEIVE, delete(0), delete(0)], [], []),
+    "delete after a release": (False, [send(), RECEIVE, change(0, 0), delete(0), RECEIVE], [], []),
+    "extension after a release": (False, [send(), RECEIVE, change(0, 0), change(0, 600), RECEIVE], [], ["a"]),
+    "release by a superseded handle": (False, [*TAKEN_TWICE, change(0, 0), delete(1)], [], []),
+    "delete by a superseded handle": (False, [*TAKEN_TWICE, delete(0), change(1, 5)], [], REFUSED),
+    "FIFO head released alone": (True, [*IN_GROUP, RECEIVE, change(0, 0), RECEIVE], ["a"], ["a"]),
+    "FIFO tail released alone": (True, [*IN_GROUP, RECEIVE, change(1, 0), RECEIVE], [], ["b"]),
+    "FIFO delete after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), delete(0)], REFUSED, REFUSED),
+    "FIFO change after a release": (True, [*IN_GROUP, RECEIVE, change(0, 0), change(0, 5)], REFUSED, []),
 }
 
 

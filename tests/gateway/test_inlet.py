@@ -1,8 +1,13 @@
 """Messages that come by way of the backend's SQS."""
 
+import re
+import signal
+
+import boto3
 import pytest
 
 from spotdrill.sqs.message import Draft
+from tests.support import WORKERS, read_events, wait_until
 
 ATTRIBUTES = {"raw": {"DataType": "Binary", "BinaryValue": "AP8="}, "n": {"DataType": "Number", "StringValue": "7"}}
 
@@ -42,3 +47,20 @@ def test_jobs_come_back_whole_and_in_order(rig, name):
     assert carried == drafts
     assert not any(back is sent for back, sent in zip(carried, drafts, strict=True))
     assert (held_by_backend(rig, name), rig.gateway.queues[name].visible) == (0, 0)
+
+
+@pytest.mark.docker
+def test_standing_testbed_takes_a_message_that_is_sent_to_localstack(spotdrill, localstack):
+    url = localstack.run(localstack.backend.url())
+    testbed = WORKERS / "minimal" / "spotdrill.yaml"
+    process = spotdrill.start("up", "-f", testbed, "--runtime", "process", "--backend", url)
+    try:
+        exports = wait_until(
+            lambda: re.search(r"BACKEND_QUEUE_URL=(\S+)", spotdrill("status", "--env", "-f", testbed).output)
+        )
+        boto3.client("sqs", endpoint_url=url).send_message(QueueUrl=exports[1], MessageBody='{"id": "job-0000000a"}')
+        wait_until(lambda: read_events(spotdrill.out / "standing/history.jsonl", "deleted"))
+    finally:
+        process.send_signal(signal.SIGINT)
+        outcome = spotdrill.finish(process)
+    assert (outcome.status, [event["id"] for event in outcome.events("standing", "evidence")]) == (0, ["job-0000000a"])

@@ -36,7 +36,7 @@ class Inlet:
         self._upstream, self._queues, self._admit = upstream, queues, admit
         self._sender: Any = None
         self._lock = asyncio.Lock()
-        self._expected = asyncio.Event()
+        self._wake = asyncio.Event()
         self._expects_until = 0.0
 
     @property
@@ -46,7 +46,7 @@ class Inlet:
 
     def expect(self) -> None:
         self._expects_until = time.monotonic() + _DELIVERY_SECONDS
-        self._expected.set()
+        self._wake.set()
 
     async def open(self) -> None:
         """Gives the backend a queue for each of the gateway's that it lacks."""
@@ -64,15 +64,16 @@ class Inlet:
         self.is_open = all(account.id in url for url in self.urls.values())
         if self.is_open:
             self._sender = localstack_sqs(await self._upstream.url(), account)
+            self._wake.set()
 
     async def run(self) -> None:
         while True:
             if not self.is_open:
-                await self._expected.wait()
+                await self._wake.wait()
             pause = _DELIVERY_SECONDS if self.is_expecting else _SWEEP_SECONDS
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._expected.wait(), pause)
-            self._expected.clear()
+                await asyncio.wait_for(self._wake.wait(), pause)
+            self._wake.clear()
             await self.sweep()
 
     async def sweep(self) -> None:

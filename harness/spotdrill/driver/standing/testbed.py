@@ -55,6 +55,9 @@ class StandingTestbed:
             raise TestbedError(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Change --port.") from None
         variables = Environment(drill.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
         self.environment = {name: it for name, it in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
+        if drill.gateway.inlet.is_open and (queue := drill.testbed.jobs_queue):
+            url = self.environment["BACKEND_URL"] = await drill.gateway.upstream.url()
+            self.environment["BACKEND_QUEUE_URL"] = f"{url}/{drill.account.id}/{queue.sqs_name}"
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
