@@ -59,7 +59,8 @@ class Outcome:
 
 
 class Command:
-    def __init__(self, folder):
+    def __init__(self, folder, program=SPOTDRILL):
+        self.program = program
         self.folder = folder
         self.out = folder / "spotdrill-out"
 
@@ -72,7 +73,7 @@ class Command:
 
     def start(self, *args, env=None):
         return subprocess.Popen(
-            [*SPOTDRILL, *map(str, args)],
+            [*self.program, *map(str, args)],
             cwd=self.folder,
             env=os.environ | (env or {}),
             stdin=subprocess.DEVNULL,

@@ -5,7 +5,7 @@ import sys
 
 from tests.conftest import has_docker
 
-ALWAYS = ["start_up", "suite", "scale", "plugin", "fleet", "simulation", "against_random"]
+ALWAYS = ["start_up", "clock", "scale", "plugin", "fleet", "simulation", "against_random"]
 WITH_DOCKER = ["throughput", "containers"]
 
 failed = []

@@ -1,6 +1,8 @@
 """Times the real command, and watches its memory."""
 
 import contextlib
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -9,7 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.support import Command, Outcome
+from tests.support import ROOT, SPOTDRILL, Command, Outcome
+
+LAST_RELEASE = "38eb2cc"
 
 
 @dataclass
@@ -20,9 +24,19 @@ class Measured:
 
 
 @contextlib.contextmanager
-def scratch():
+def scratch(program=SPOTDRILL):
     with tempfile.TemporaryDirectory() as folder:
-        yield Command(Path(folder))
+        yield Command(Path(folder), program)
+
+
+def last_release():
+    """Its command, installed from this repository's history."""
+    home = ROOT / ".cache" / f"release-{LAST_RELEASE}"
+    if not home.exists():
+        subprocess.run(["git", "clone", "-q", "--no-checkout", ROOT, home], check=True)
+        subprocess.run(["git", "checkout", "-q", LAST_RELEASE], cwd=home, check=True)
+    subprocess.run(["make", "-s", ".venv/.ready", f"PYTHON={sys.executable}"], cwd=home, check=True)
+    return [home / ".venv/bin/python", "-m", "spotdrill"]
 
 
 def timed(command, *args, env=None, watches_memory=False):

@@ -1,4 +1,4 @@
-"""No false alarm and no miss, many times over: `python -m tests.benchmarks.steadiness [correct|faulty] [RUNS]`."""
+"""No false alarm and no miss, many times over: `python -m tests.benchmarks.steadiness [correct|suite|faulty|race] [RUNS]`."""
 
 import contextlib
 import itertools
@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from spotdrill.driver.stage import cores
 from tests.benchmarks.measure import scratch, timed
-from tests.cases.prepare import HERE, prepare, read_case
-from tests.support import WORKERS
+from tests.cases.prepare import HERE, prepare, read_case, ready
+from tests.support import ROOT, WORKERS
 
 THIRD_PARTY = ("go/go", "node/consumer-wait", "python/uv-run-052")
 
@@ -26,13 +26,17 @@ def busy_cores():
             spinner.wait()
 
 
+def verdict(file, env, *flags):
+    with scratch() as command:
+        outcome = timed(command, "run", *flags, "-f", file, env=env).outcome
+    if outcome.status:
+        print(file, outcome.output, flush=True)
+    return {0: "pass", 1: "false failure"}.get(outcome.status, "inconclusive")
+
+
 def quick_verdict(worker):
     folder, env = worker
-    with scratch() as command:
-        outcome = timed(command, "run", "--quick", "-f", folder / "spotdrill.yaml", env=env).outcome
-    if outcome.status:
-        print(folder.name, outcome.output)
-    return {0: "pass", 1: "false failure"}.get(outcome.status, "inconclusive")
+    return verdict(folder / "spotdrill.yaml", env, "--quick")
 
 
 def correct(runs=200):
@@ -41,6 +45,20 @@ def correct(runs=200):
         with load, ThreadPoolExecutor(cores()) as pool:
             verdicts = Counter(pool.map(quick_verdict, itertools.islice(itertools.cycle(workers), runs // 2)))
         print(f"{len(workers)} correct workers, {label} cores: {dict(verdicts)}", flush=True)
+
+
+def suite(runs=10):
+    """Every bundled worker that is meant to be correct, on the whole standard suite."""
+    files = [WORKERS / name / "spotdrill.yaml" for name in ("minimal", "long-jobs", "probe", "probe-node")]
+    for file in (*files, *sorted(WORKERS.glob("recipes/*/spotdrill.yaml")), *sorted(WORKERS.glob("*/*-fixed.yaml"))):
+        print(file.relative_to(WORKERS), dict(Counter(verdict(*ready(file)) for _ in range(runs))), flush=True)
+
+
+def race(runs=50):
+    """A delete on another thread, five milliseconds ahead of its job's end."""
+    with busy_cores():
+        caught = sum(map(is_caught, [read_case(ROOT / "tests/timers/async-delete/early.yaml")] * runs))
+    print(f"an early delete in the background, busy cores: caught {caught} of {runs} times")
 
 
 def is_caught(case):
@@ -60,7 +78,7 @@ def faulty(runs=20):
 
 
 def main():
-    parts = {"correct": correct, "faulty": faulty}
+    parts = {"correct": correct, "suite": suite, "faulty": faulty, "race": race}
     for name in sys.argv[1:2] or parts:
         parts[name](*map(int, sys.argv[2:]))
 

@@ -49,6 +49,18 @@ def third_party_cases():
     return [read_case(file) for file in sorted(HERE.glob("*/*/spotdrill.yaml"))]
 
 
+def cases_in(folder):
+    return [read_case(file) for file in sorted(folder.glob("*/*.yaml"))]
+
+
+def ready(file):
+    """The testbed file to run, with whatever its folder needs installed, and the variables to run it with."""
+    if not any(file.with_name(name).exists() for name in ("package.json", "requirements.txt", "main.go")):
+        return file, {}
+    folder, env = prepare(file.parent)
+    return folder / file.name, env
+
+
 def prepare(folder):
     """Returns a copy of the folder that is ready to run, and the variables to run it with."""
     sources = [path for path in sorted(folder.iterdir()) if path.is_file()]

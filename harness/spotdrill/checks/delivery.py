@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from spotdrill.checks.lease_causes import lapse_cause
 from spotdrill.checks.loss import has_unread_copies
 from spotdrill.checks.problem import Cause, Problem, Record
 from spotdrill.checks.review import FEWEST_RECEIVES
 from spotdrill.history import events
-from spotdrill.history.ledger import Job, Lease, Message
+from spotdrill.history.ledger import Job, Lease, Message, Task
+from spotdrill.spec.values import format_duration
 
 _LOOP_DIED_FIX = "Catch errors inside the loop, and exit if the loop ever ends."
+_MAY_BE_SLOW = "If the job is only slow, raise jobs.max_duration."
 _HEARTBEAT_OUTLIVES_JOB = Cause(
     "heartbeat-outlives-job",
     "the worker goes on extending a message whose job has failed or was skipped, so it is never retried or set aside",
@@ -58,7 +61,9 @@ def lacks_evidence(record: Record) -> bool:
         return False
     jobs = record.ledger.jobs.values()
     tried = [job for job in jobs if job.can_finish and job.leases]
-    is_held_back = bool(tried) and all(_is_behind_poison(record, job) for job in tried)
+    is_held_back = bool(tried) and (
+        all(_is_behind_poison(record, job) for job in tried) or _hung_task(record) is not None
+    )
     return not is_held_back or any(all(message.gone for message in job.messages) for job in tried)
 
 
@@ -89,7 +94,7 @@ def _stuck_on_poison(record: Record, end: float) -> Iterator[Problem]:
             continue
         last, name = message.leases[-1], message.jobs[0].id
         task = last.task
-        if task.ended and task.ended.by != "teardown":
+        if not _lived_on(task):
             continue
         asked = (it.received.t for it in task.leases)
         if last.reappeared and max(asked) < last.reappeared.t < end - record.testbed.jobs.longest:
@@ -103,9 +108,8 @@ def _stuck_on_poison(record: Record, end: float) -> Iterator[Problem]:
 
 
 def _is_kept_hidden(record: Record, lease: Lease) -> bool:
-    is_alive = not lease.task.ended or lease.task.ended.by == "teardown"
     is_extended = bool(lease.acts) and lease.acts[-1].t > lease.received.t + record.testbed.jobs.longest
-    return is_alive and is_extended and not (lease.reappeared or lease.released)
+    return _lived_on(lease.task) and is_extended and not (lease.reappeared or lease.released)
 
 
 def _burned(record: Record, message: Message, receives: int) -> Cause | None:
@@ -145,11 +149,16 @@ def _is_behind_poison(record: Record, job: Job) -> bool:
 def _why_unfinished(record: Record, job: Job) -> Cause:
     leases = job.leases
     taken = Counter(lease.task.name for lease in leases if lease.delivered_at)
-    if leases and _is_kept_hidden(record, leases[-1]):
-        return _HEARTBEAT_OUTLIVES_JOB
+    hung = _hung_task(record)
+    if leases and _is_kept_hidden(record, leases[-1]) and not hung:
+        return replace(_HEARTBEAT_OUTLIVES_JOB, fix=f"{_HEARTBEAT_OUTLIVES_JOB.fix} {_MAY_BE_SLOW}")
     if fault := _error_that_ended_the_loop(record):
         text = f"an error ({fault.detail}) ended the worker's loop, while its process lived on"
         return Cause("loop-died", text, _LOOP_DIED_FIX)
+    if hung:
+        waited = format_duration(round(record.events[-1].t - hung.leases[-1].received.t))
+        text = f"{hung.name} took a job, and for {waited} neither finished it nor asked for another"
+        return Cause("hung", text, f"Give whatever the job waits for a timeout. {_MAY_BE_SLOW}")
     if not taken:
         fix = "Check that the worker goes on polling this queue, and that no earlier job blocks it."
         return Cause("never-received", "no task asked for it", fix)
@@ -163,7 +172,7 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         "keeps-failing",
         f"it was received {taken.total()} times and never finished"
         + (f", and {refusal.action} gave {refusal.error}" if refusal else ""),
-        "Read the worker's output for the error. If the job is only slow, raise jobs.max_duration.",
+        f"Read the worker's output for the error. {_MAY_BE_SLOW}",
     )
 
 
@@ -171,7 +180,27 @@ def _error_that_ended_the_loop(record: Record) -> events.FaultFired | None:
     """Its task lived on, and asked for nothing more."""
     for fault in record.errors[-1:]:
         task = record.ledger.tasks[fault.tasks[0]]
-        asked = (*(poll.t for poll in task.polls), *(lease.received.asked_at for lease in task.leases))
-        if (not task.ended or task.ended.by == "teardown") and all(t < fault.t for t in asked):
+        if _lived_on(task) and _last_asked_at(task) < fault.t:
             return fault
     return None
+
+
+def _hung_task(record: Record) -> Task | None:
+    """The last job that it took is not done, and it has asked for nothing since."""
+    if not (record.ended and record.ended.reason == "overdue"):
+        return None
+    for task in record.ledger.tasks.values():
+        if _lived_on(task) and task.leases and (last := task.leases[-1]).delivered_at is not None:
+            is_undone = any(job.can_finish and not job.is_done for job in last.message.jobs)
+            is_overdue = last.delivered_at + record.testbed.jobs.longest < record.ended.t
+            if is_undone and is_overdue and not last.released and _last_asked_at(task) <= last.delivered_at:
+                return task
+    return None
+
+
+def _lived_on(task: Task) -> bool:
+    return not task.ended or task.ended.by == "teardown"
+
+
+def _last_asked_at(task: Task) -> float:
+    return max((*(poll.t for poll in task.polls), *(lease.received.asked_at for lease in task.leases)), default=0)

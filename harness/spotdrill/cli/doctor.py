@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import textwrap
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _Row = tuple[str, bool, str]  # a part of the machine, whether it works, and the detail or the remedy
 _WIDTH = 100
+_LOCAL_SERVER = re.compile(r"\b(localhost|127\.0\.0\.1):\d")
 
 
 @click.command("doctor")
@@ -46,7 +48,7 @@ def command(file: Path | None) -> None:
 
     client, docker_rows = _docker(testbed)
     _say("This machine", bold=True)
-    for part, works, detail in (_namespaces(), *docker_rows, _node()):
+    for part, works, detail in (*_processes(), *docker_rows, _node()):
         _say(detail, f"  {'yes' if works else 'no ':<3}  {part:<16}  ")
     if not (document and testbed):
         _say("\nThere is no spotdrill.yaml here to review. Write one with `spotdrill init`.")
@@ -67,6 +69,10 @@ def command(file: Path | None) -> None:
         _say("`spotdrill run clean` lists the lines that you could add.", "    Fix: ")
     elif not (points or obstacles):
         _say("Its settings show no risk. Only `spotdrill run` can judge the worker.", "  ")
+    for name in _local_servers(testbed):
+        text = f"{name} names a server on this machine. If a task talks to it, time is not skipped while a task runs."
+        _say(text, "  Off the clock: ", indent=4)
+        _say("Have spotdrill start that server, so that it shares the clock.", "    Fix: ")
     for note in document.notes:
         _say(note, "  Import: ", indent=4)
     raise SystemExit(3 if obstacles else 0)
@@ -83,14 +89,26 @@ def _say(text: str, lead: str = "", indent: int | None = None, bold: bool = Fals
     return say(wrapper.fill(printable(text)))
 
 
-def _namespaces() -> _Row:
+def _processes() -> list[_Row]:
     from spotdrill.runtime.process import ProcessRuntime
     from spotdrill.runtime.spawner import Spawner
 
     with Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")) as spawner:
-        limits = ProcessRuntime(spawner).limits
+        runtime = ProcessRuntime(spawner)
+        limits, obstacle = runtime.limits, runtime.untraced_because
     detail = " ".join(limits) or "Each task is PID 1 of its own namespace."
-    return "process runtime", True, f"Python {platform.python_version()}. {detail}"
+    clock = f"Time is not skipped while a task runs: {obstacle}." if obstacle else "Tasks are on the scenario's clock."
+    return [
+        ("process runtime", True, f"Python {platform.python_version()}. {detail}"),
+        ("process clock", not obstacle, clock),
+    ]
+
+
+def _local_servers(testbed: "Testbed") -> list[str]:
+    """The variables that name a server on this machine. In a task with sidecars, such an address is its own."""
+    services = (service for service in testbed.services.values() if not service.sidecars)
+    variables = (pair for service in services for pair in {**service.env, **service.secrets}.items())
+    return sorted({name for name, value in variables if _LOCAL_SERVER.search(value)})
 
 
 def _docker(testbed: "Testbed | None") -> tuple["DockerClient | None", list[_Row]]:

@@ -1,0 +1,11 @@
+# expect: lease-too-long
+# cause: lease-too-long
+# scenarios: kill-working
+# severity: warn
+worker:
+  command: ${python} worker.py
+  env: {PYTHONPATH: ../../verdicts, LEASE: "43200"}
+  stop_timeout: 30s
+queue: {visibility_timeout: 90s, max_receive_count: 5}
+jobs: {max_duration: 2s}
+done: {log: '^stored '}
