@@ -1,4 +1,7 @@
-"""No false alarm and no miss, many times over: `python -m tests.benchmarks.steadiness [correct|suite|faulty|race] [RUNS]`."""
+"""No false alarm and no miss, many times over.
+
+python -m tests.benchmarks.steadiness [correct|suite|faulty|race] [RUNS]
+"""
 
 import contextlib
 import itertools
@@ -12,6 +15,7 @@ from tests.benchmarks.measure import scratch, timed
 from tests.cases.prepare import HERE, prepare, read_case, ready
 from tests.support import ROOT, WORKERS
 
+BUNDLED = ("minimal", "long-jobs", "probe", "probe-node", "recipes/boto3", "recipes/go", "recipes/sqs-consumer")
 THIRD_PARTY = ("go/go", "node/consumer-wait", "python/uv-run-052")
 
 
@@ -49,8 +53,7 @@ def correct(runs=200):
 
 def suite(runs=10):
     """Every bundled worker that is meant to be correct, on the whole standard suite."""
-    files = [WORKERS / name / "spotdrill.yaml" for name in ("minimal", "long-jobs", "probe", "probe-node")]
-    for file in (*files, *sorted(WORKERS.glob("recipes/*/spotdrill.yaml")), *sorted(WORKERS.glob("*/*-fixed.yaml"))):
+    for file in (*(WORKERS / name / "spotdrill.yaml" for name in BUNDLED), *sorted(WORKERS.glob("*/*-fixed.yaml"))):
         print(file.relative_to(WORKERS), dict(Counter(verdict(*ready(file)) for _ in range(runs))), flush=True)
 
 
