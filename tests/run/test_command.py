@@ -102,7 +102,7 @@ def test_run_in_which_all_is_skipped_is_no_pass(spotdrill):
 
 
 def test_terminal_shows_live_progress(spotdrill):
-    write_testbed(spotdrill)
+    write_testbed(spotdrill, "serve()\nwhile time.process_time() < 1: pass  # a drain that only waits is skipped")
     ours, theirs = pty.openpty()
     env = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(

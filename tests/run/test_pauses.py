@@ -8,6 +8,7 @@ from tests.run.workers import write_testbed
 from tests.support import read_events, wait_until
 
 # `pause` has the test stop spotdrill, and lets it go on once `seconds` of the worker's own time have passed.
+# It spins, since a sleep would be skipped.
 PAUSES = """
 import pathlib
 
@@ -16,8 +17,10 @@ def pause(seconds, times=1):
     if number < times:
         pathlib.Path(f"pause-{number}").touch()
         while not os.path.exists(f"stopped-{number}"):
-            time.sleep(0.005)
-    time.sleep(seconds)
+            pass
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
+        pass
     pathlib.Path(f"resume-{number}").touch()
 """
 ONE_JOB = {"count": 1, "max_duration": 1}

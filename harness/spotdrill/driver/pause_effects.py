@@ -82,8 +82,6 @@ class PauseEffects:
         match event:
             case events.Evidence(line=int()) if self._longest_since(event.t - _READING_SECONDS) > _JITTER:
                 self._ended_in_a_pause = True
-            case events.Jumped():
-                return self._taken_for_idle(event.t - event.seconds)
             case events.Reappeared():
                 lease = self._ledger.leases[event.lease]
                 extended = (act.t for act in lease.acts if isinstance(act, events.VisibilityChanged))
@@ -93,7 +91,7 @@ class PauseEffects:
             case events.FaultFired() | events.Signalled() | events.TaskEnded(by="kill"):
                 return self._late_fault()
             case events.TaskEnded(by="teardown"):
-                return self._taken_for_idle(event.t, self._ledger.tasks[event.task])
+                return self._given_up_on(self._ledger.tasks[event.task], event.t)
             case events.TaskEnded():
                 return self._ended(self._ledger.tasks[event.task], event)
             case events.Replied(outcome="abandoned") | events.Unread() | events.GaveUp():
@@ -126,14 +124,13 @@ class PauseEffects:
                 return f"a message that {task.name} left behind came back in time"
         return None
 
-    def _taken_for_idle(self, at: float, *tasks: Task) -> str | None:
-        """A task with a job counts as idle once it has been silent for as long as a job takes."""
-        longest = self._testbed.jobs.longest
-        for task in tasks or (task for task in self._ledger.tasks.values() if not task.ended):
-            if task.started and any(job.can_finish for job in task.owing) and not task.freezes:
-                since = self._heard_at.get(task.name, at)
-                if self._took_much_of(since, longest) and at - since - self._lost_since(since) < longest:
-                    return f"{task.name} seemed to have stopped working on a job"
+    def _given_up_on(self, task: Task, at: float) -> str | None:
+        """A scenario may end once a task with a job has been silent for as long as a job takes."""
+        if not (task.started and any(job.can_finish for job in task.owing)) or task.freezes:
+            return None
+        longest, since = self._testbed.jobs.longest, self._heard_at.get(task.name, at)
+        if self._took_much_of(since, longest) and at - since - self._lost_since(since) < longest:
+            return f"{task.name} seemed to have stopped working on a job"
         return None
 
     def _harmless_to_expectations(self) -> float:
