@@ -5,8 +5,8 @@ import sys
 
 from tests.conftest import has_docker
 
-ALWAYS = ["start_up", "clock", "scale", "plugin", "fleet", "simulation", "against_random"]
-WITH_DOCKER = ["throughput", "containers"]
+ALWAYS = ["start_up", "clock", "throughput", "scale", "plugin", "fleet", "simulation", "against_random"]
+WITH_DOCKER = ["containers"]
 
 failed = []
 for name in ALWAYS + WITH_DOCKER:

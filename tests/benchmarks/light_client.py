@@ -1,4 +1,4 @@
-"""Cycles of send, receive and delete, as fast as a server answers. It runs as a task, and against LocalStack."""
+"""Cycles of send, receive and delete, as fast as a server answers. It runs as a task."""
 
 import http.client
 import json
@@ -19,7 +19,7 @@ class Client:
 
     def call(self, action, **params):
         headers = {"X-Amz-Target": f"AmazonSQS.{action}", "Content-Type": "application/x-amz-json-1.0"}
-        body = json.dumps({"QueueUrl": self.url, **params} if self.url else params).encode()
+        body = json.dumps({"QueueUrl": self.url, **params}).encode()
         self.connection.request("POST", "/", body, headers | {"Authorization": SIGNED})
         reply = self.connection.getresponse()
         assert reply.status == 200, reply.read()
@@ -45,7 +45,7 @@ def cycle(url):
 
 
 def main(clients, depth):
-    url = os.environ.get("QUEUE_URL") or Client(None).call("CreateQueue", QueueName=secrets.token_hex(4))["QueueUrl"]
+    url = os.environ["QUEUE_URL"]
     client = Client(url)
     for _ in range(depth):
         client.send()
