@@ -13,7 +13,7 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 MINIMAL = WORKERS / "minimal/spotdrill.yaml"
 # With what a run has already imported by then, so that only the reports' own cost is left.
 WRITE_REPORTS = """
-import time, pathlib, spotdrill.driver.drill, spotdrill.driver.suite, spotdrill.report.junit
+import time, pathlib, spotdrill.driver.session, spotdrill.driver.suite, spotdrill.report.junit
 began = time.perf_counter()
 import spotdrill.report.html, spotdrill.report.markdown
 importing = time.perf_counter() - began

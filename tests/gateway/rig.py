@@ -17,6 +17,7 @@ from spotdrill.aws import Account
 from spotdrill.clock import Clock
 from spotdrill.driver.options import Options
 from spotdrill.driver.stage import open_stage
+from spotdrill.evidence.witnesses import Witnesses
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history.store import Recorder
@@ -74,6 +75,10 @@ def session(protocol):
 
 
 class NoFaults:
+    def __init__(self, done, journal):
+        witnesses = Witnesses(done, journal, str, None)
+        self.is_result, self.saw_write = witnesses.is_result, witnesses.saw_write
+
     async def called(self, call):
         pass
 
@@ -138,7 +143,15 @@ class Rig:
         recorder = Recorder(None)
         recorder.subscribe(self.events.append)
         testbed = Testbed.model_validate({"services": {"worker": {"command": "true"}}, **settings})
-        parts = (testbed, self.account, self.clock, recorder, NoFaults(), engine.backend.url, self.failures.append)
+        parts = (
+            testbed,
+            self.account,
+            self.clock,
+            recorder,
+            NoFaults(testbed.done, recorder),
+            engine.backend.url,
+            self.failures.append,
+        )
         self.gateway = engine.call(Gateway, *parts)
         self.caller = self.open("worker-1")
         self.sqs = self.client("sqs")

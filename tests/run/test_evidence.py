@@ -2,7 +2,7 @@
 
 import pytest
 
-from spotdrill.driver.log_evidence import LogEvidence
+from spotdrill.evidence.lines import LineReader
 from tests.run.workers import PRELUDE, run_steps, write_testbed
 from tests.support import WORKERS
 
@@ -83,7 +83,7 @@ def interleavings(first, second):
 
 
 def done_in(text, pattern):
-    reader = LogEvidence(pattern)
+    reader = LineReader(pattern)
     return sorted(id for line in text.splitlines() for id, is_evidence in reader.read(line) if is_evidence)
 
 

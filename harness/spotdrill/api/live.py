@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from spotdrill.api.engine import Engine
 from spotdrill.api.result import DrillFailed, Result, timeline_in
@@ -13,9 +13,9 @@ from spotdrill.api.settings import Settings, as_document
 from spotdrill.api.stepper import Stepper
 from spotdrill.checks.result import ScenarioResult
 from spotdrill.driver.background import first_of
-from spotdrill.driver.drill import Drill
 from spotdrill.driver.faults import Missed
 from spotdrill.driver.options import Options
+from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
 from spotdrill.driver.standing.testbed import StandingTestbed
 from spotdrill.driver.suite import judge_saved
@@ -58,24 +58,24 @@ class LiveTestbed:
     @property
     def now(self) -> float:
         """Seconds on the testbed's clock."""
-        return self._drill.clock.now()
+        return self._session.journal.clock.now()
 
     @property
     def tasks(self) -> list[str]:
         """Those that have been launched and have not ended."""
-        return list(self._drill.tasks.live)
+        return list(self._stepper.tasks.live)
 
     @property
     def done(self) -> list[str]:
         """The jobs that `done:` has shown to be done, in the order in which they were sent."""
-        return [job.id for job in list(self._drill.ledger.jobs.values()) if job.is_done and job.evidence]
+        return [job.id for job in list(self._session.journal.ledger.jobs.values()) if job.is_done and job.evidence]
 
     def send(self, count: int | None = None, *, kind: Literal["healthy", "poison", "stuck"] = "healthy") -> list[str]:
         """Returns the jobs' ids. By default it sends `jobs.count`."""
         __tracebackhide__ = True
         send = self._step("send", do={"send": {"count": count, "kind": kind}}).do.send
         assert send
-        return self._do("send", lambda: self._drill.workload.send(send))
+        return self._do("send", lambda: self._stepper.workload.send(send))
 
     def wait_for(
         self,
@@ -95,8 +95,7 @@ class LiveTestbed:
         step = self._step("wait_for", at=what, nth=nth, service=service, call=call, do="kill")
         if not (hold := self._do(name, lambda: self._stepper.wait_for(step, seconds))):
             return Arrival()
-        known = self._drill.ledger.job_of
-        return Arrival(hold.task.name, tuple(dict.fromkeys(known[id].id for id in hold.ids if id in known)))
+        return Arrival(hold.task.name, tuple(job.id for job in self._session.journal.ledger.named(hold.ids)))
 
     def advance(self, duration: Duration) -> None:
         """Let this much time pass. Work takes real time, and idle time is skipped."""
@@ -120,10 +119,10 @@ class LiveTestbed:
             raise SpecError(f"`{action.name}` aims at no task. Leave out {task!r}.")
 
         async def act() -> list[str]:
-            live = self._drill.tasks.live
+            live = self._stepper.tasks.live
             if task and task not in live:
                 raise Missed(f"no running task is named {task!r}. {suggest(task, live)}")
-            return [it.name for it in await self._stepper.act(action, live.get(task or ""))]
+            return [victim.name for victim in await self._stepper.strike(action, live.get(task or ""))]
 
         return self._do(action.name, act)
 
@@ -131,7 +130,7 @@ class LiveTestbed:
         """Let the jobs settle, end the tasks, and judge. The end of the `with` block does this if the test has not."""
         __tracebackhide__ = True
         if self._result is None:
-            self._engine.soon(lambda: self._drill.background.spawn(self._stepper.finish()))
+            self._engine.soon(lambda: self._session.background.spawn(self._stepper.run_out()))
         result = self._judged()
         if check:
             result.check()
@@ -143,21 +142,21 @@ class LiveTestbed:
 
     def abort(self) -> Result:
         """End the tasks at once. The verdict is inconclusive."""
-        self._engine.soon(lambda: self._drill.abort("cancelled", "The test ended before the jobs had settled."))
+        self._engine.soon(lambda: self._session.abort("cancelled", "The test ended before the jobs had settled."))
         return self._judged()
 
     async def _run(self) -> None:
         async with open_stage(self._options, [self._plan]) as stage:
-            drill = self._drill = Drill(self._plan, stage, self._options, self._folder, standing=True)
-            self._stepper = Stepper(drill)
-            running = asyncio.ensure_future(drill.run())
-            await first_of(asyncio.shield(running), drill.is_up.wait())
-            if drill.is_up.is_set():
-                drill.background.spawn(self._open_front_door())
+            session = self._session = Session(self._plan, stage, self._options, self._folder, Stepper)
+            running = asyncio.ensure_future(session.run())
+            await first_of(asyncio.shield(running), session.drill.is_up.wait())
+            if session.drill.is_up.is_set():
+                session.background.spawn(self._open_front_door())
             await running
 
     async def _open_front_door(self) -> None:
-        door = StandingTestbed(self._drill)
+        self._stepper = cast(Stepper, self._session.drill.script)
+        door = StandingTestbed(self._session.drill)
         await door.open_front_door(0)
         self.environment = door.environment
         self._up.set_result(None)
@@ -185,7 +184,7 @@ class LiveTestbed:
                 outcome.set_exception(miss)
 
         # As a part of the drill, so that it ends with it.
-        self._engine.soon(lambda: self._drill.background.spawn(attempt()))
+        self._engine.soon(lambda: self._session.background.spawn(attempt()))
         try:
             return self._unless_ended(outcome)
         except Missed as miss:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from spotdrill.aws import Json
 from spotdrill.clock import Clock
+from spotdrill.driver.scene import Scene
 from spotdrill.gateway.caller import Caller
 from spotdrill.history.automation_events import LONGEST_OVERTIME, WebhookPosted
 from spotdrill.spec.faults import EcsError
 
 if TYPE_CHECKING:
     from spotdrill.automation.dispatcher import Dispatcher
-    from spotdrill.driver.drill import Drill
-    from spotdrill.driver.handlers import Scene
+    from spotdrill.gateway.gateway import Gateway
 
 _KEPT_TEXT = 4000
 
@@ -41,14 +41,7 @@ class Attached:
         return self._clock.now() < self._settled_at + LONGEST_OVERTIME and self._engine.has_work_from(self._settled_at)
 
 
-async def attach(drill: "Drill", cleanup: AsyncExitStack) -> Attached:
-    """Called after the fleet is attached, just before the first tasks are placed."""
-    if drill.testbed.automation.functions or drill.testbed.automation.state_machines:
-        drill.monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
-    return await attach_to(drill, Caller("handlers"), drill.options.seed, cleanup)
-
-
-async def attach_to(scene: "Scene", caller: Caller, seed: int, cleanup: AsyncExitStack) -> Attached:
+async def attach_to(scene: Scene, gateway: "Gateway", caller: Caller, seed: int, cleanup: AsyncExitStack) -> Attached:
     engine: Dispatcher | None = None
 
     def answer_cloudwatch(action: str, params: Json) -> Json:
@@ -64,10 +57,10 @@ async def attach_to(scene: "Scene", caller: Caller, seed: int, cleanup: AsyncExi
         scene.recorder.record(WebhookPosted(scene.clock.now(), running.function if running else caller.name, text))
         return 200, {"ok": True}
 
-    scene.gateway.serve("monitoring", answer_cloudwatch)
-    scene.gateway.route("/webhook", answer_webhook)
+    gateway.serve("monitoring", answer_cloudwatch)
+    gateway.route("/webhook", answer_webhook)
     if not scene.testbed.automation.is_empty:
         from spotdrill.driver.handlers import start_engine
 
-        engine = await start_engine(scene, await scene.gateway.open(caller), seed, cleanup)
+        engine = await start_engine(scene, await gateway.open(caller), seed, cleanup)
     return Attached(scene.clock, engine)

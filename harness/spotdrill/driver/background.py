@@ -1,10 +1,10 @@
 """A scenario's background work, and the first thing that went wrong in any of it."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from spotdrill.clock import Clock
+from spotdrill.clock import Clock, Timer
 
 T = TypeVar("T")
 
@@ -23,6 +23,10 @@ class Background:
             release = self._clock.hold()
             task.add_done_callback(lambda _: release())
         return task
+
+    def later(self, seconds: float, work: Callable[[], Coroutine[Any, Any, None]]) -> Timer:
+        """Time stands still while the work runs."""
+        return self._clock.call_later(seconds, lambda: self.spawn(work(), holds_clock=True))
 
     def fail(self, error: BaseException) -> None:
         self.failure = self.failure or error

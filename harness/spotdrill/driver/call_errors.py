@@ -1,10 +1,14 @@
-"""Chooses the calls that a `call-error` spoils."""
+"""Faults that wait for a call to spoil: `sqs-error`, `write-error` and `call-error`."""
 
 from dataclasses import dataclass
 
+from spotdrill.driver.task import LiveTask
+from spotdrill.driver.tasks import Tasks
+from spotdrill.gateway.caller import Caller, CallKind
 from spotdrill.gateway.intent import Intent
-from spotdrill.history.ledger import Ledger
-from spotdrill.spec.faults import CallError, is_call
+from spotdrill.history import events
+from spotdrill.history.journal import Journal
+from spotdrill.spec.faults import CallError, SqsError, WriteError, is_call
 
 # A worker's own retries are refused too, but not for so long that its back-off would look like a hang.
 _MOST_REFUSALS = 10
@@ -17,47 +21,85 @@ class _Struck:
     intent: Intent
     at: float
     deliveries: int
-    times: int = 1
 
 
-class PendingCallError:
-    def __init__(self, step: int, fault: CallError, victims: set[str] | None, ledger: Ledger) -> None:
-        """`victims` is None for any task."""
-        self.step, self.fault, self.victims = step, fault, victims
-        self._ledger = ledger
-        self._to_pass = fault.nth - 1
-        self._struck: _Struck | None = None
+@dataclass
+class Pending:
+    step: int
+    name: str
+    fault: SqsError | WriteError | CallError
+    victims: set[str] | None  # None for any task
+    spoiled: int = 0  # calls
+    seen: int = 0  # calls of the name that a `call-error` waits for
+    first: _Struck | None = None
+
+
+class CallErrors:
+    def __init__(self, tasks: Tasks, journal: Journal, has_queues: bool) -> None:
+        self.pending: list[Pending] = []
+        self._tasks, self._journal, self._has_queues = tasks, journal, has_queues
 
     @property
-    def is_spent(self) -> bool:
-        return self._struck is not None
+    def has_call_error(self) -> bool:
+        return any(isinstance(error.fault, CallError) for error in self.pending)
 
-    def spoils(self, task: str, intent: Intent, now: float) -> bool:
-        """Call it once for each call that a victim makes."""
-        if not is_call(self.fault.call, intent.name):
-            return False
-        if self._struck:
-            return self._refuses_again(self._struck, task, intent, now)
-        self._to_pass -= 1
-        if self._to_pass >= 0 or (self.fault.kind == "partial" and not intent.is_batch):
-            return False
-        self._struck = _Struck(task, intent, now, self._deliveries(task, intent))
-        return True
+    @property
+    def unspent(self) -> list[Pending]:
+        return [error for error in self.pending if not error.spoiled]
 
-    def _refuses_again(self, struck: _Struck, task: str, intent: Intent, now: float) -> bool:
+    def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
+        for error in self._aimed_at(caller):
+            if isinstance(fault := error.fault, SqsError) and error.spoiled < fault.count and kind != "other":
+                if fault.on in ("any", kind) and (is_batch or fault.kind != "partial-batch"):
+                    self._spend(error, caller, f"{fault.kind} on {kind}")
+                    return fault
+        return None
+
+    def write_error(self, caller: Caller) -> int | None:
+        for error in self._aimed_at(caller):
+            if isinstance(fault := error.fault, WriteError) and error.spoiled < fault.count:
+                self._spend(error, caller, str(fault.status))
+                return fault.status
+        return None
+
+    def call_error(self, caller: Caller, intent: Intent) -> CallError | None:
+        """Ask once for each call, since it counts them."""
+        task = self._tasks.live.get(caller.name)
+        for error in self._aimed_at(caller):
+            if task and isinstance(fault := error.fault, CallError) and self._spoils(error, fault, task, intent):
+                spoiled = events.SpoiledCall(intent.name, fault.kind, intent.ids)
+                self._spend(error, caller, f"{fault.kind} on {intent.name}", spoiled)
+                return fault
+        return None
+
+    def _aimed_at(self, caller: Caller) -> list[Pending]:
+        return [error for error in self.pending if caller.name in (error.victims or self._tasks.live)]
+
+    def _spend(self, error: Pending, caller: Caller, detail: str, call: events.SpoiledCall | None = None) -> None:
+        error.spoiled += 1
+        if task := self._tasks.live.get(caller.name):
+            task.spoiled_at = self._journal.clock.now()
+        self._journal.note(events.FaultFired, error.step, error.name, None, (caller.name,), detail, call)
+
+    def _spoils(self, error: Pending, fault: CallError, task: LiveTask, intent: Intent) -> bool:
+        if not (is_call(fault.call, intent.name) and (error.victims or task.is_consumer or not self._has_queues)):
+            return False
+        if error.first:
+            refuses = fault.kind == "refused" and not is_call("sqs:ReceiveMessage", intent.name)
+            return refuses and error.spoiled < _MOST_REFUSALS and self._is_retry(error.first, task, intent)
+        error.seen += 1
+        if error.seen >= fault.nth and (intent.is_batch or fault.kind != "partial"):
+            error.first = _Struck(task.name, intent, self._journal.clock.now(), self._deliveries(task, intent))
+        return error.first is not None
+
+    def _is_retry(self, struck: _Struck, task: LiveTask, intent: Intent) -> bool:
         """A retry is the same call about the same work, before that work has been delivered anew."""
-        first = struck.intent
-        if self.fault.kind != "refused" or is_call("sqs:ReceiveMessage", intent.name):
-            return False
-        if struck.times >= _MOST_REFUSALS or now > struck.at + _LONGEST_REFUSAL:
-            return False
-        is_same_call = (task, intent.name, intent.shape) == (struck.task, first.name, first.shape)
+        first, is_soon = struck.intent, self._journal.clock.now() <= struck.at + _LONGEST_REFUSAL
+        is_same_call = (task.name, intent.name, intent.shape) == (struck.task, first.name, first.shape)
         is_same_work = intent.ids == first.ids or not set(first.ids).isdisjoint(intent.ids)
-        if is_retry := is_same_call and is_same_work and self._deliveries(task, first) == struck.deliveries:
-            struck.times += 1
-        return is_retry
+        return is_soon and is_same_call and is_same_work and self._deliveries(task, first) == struck.deliveries
 
-    def _deliveries(self, task: str, intent: Intent) -> int:
+    def _deliveries(self, task: LiveTask, intent: Intent) -> int:
         """Of the call's jobs; or to its task, where the call names none."""
-        jobs = {job for id in intent.ids if (job := self._ledger.job_of.get(id))}
-        return sum(len(job.leases) for job in jobs) if jobs else len(self._ledger.task(task).leases)
+        jobs = self._journal.ledger.named(intent.ids)
+        return sum(len(job.leases) for job in jobs) if jobs else len(task.entry.leases)

@@ -1,211 +1,122 @@
-"""When a scenario is over."""
+"""Decides when a scenario is over. It only decides: the drill acts on the answer."""
 
 import math
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
 
-from spotdrill.clock import Timer
+from spotdrill.driver.call_errors import CallErrors
+from spotdrill.driver.patience import MOST_POISON_RECEIVES, VISIBILITY_TIMEOUTS, WAIT_FOR_TASKS, Patience
+from spotdrill.driver.script import Script
 from spotdrill.driver.task import LiveTask
+from spotdrill.driver.tasks import Tasks
+from spotdrill.ecs.cluster import Cluster
 from spotdrill.history import events
-from spotdrill.history.event import Event
+from spotdrill.history.journal import Journal
 from spotdrill.history.ledger import Job, Message, Task
-from spotdrill.spec.faults import Send
+from spotdrill.load.plan import Plan
 from spotdrill.spec.fleet import alarm_horizon
-from spotdrill.spec.values import format_duration
-
-if TYPE_CHECKING:
-    from spotdrill.driver.drill import Drill
+from spotdrill.sqs.queue import Queue
 
 Reason = Literal["settled", "overdue", "starved"]
 
-_VISIBILITY_TIMEOUTS = 3
-_LONGEST_DELAY = 900
-_WAIT_FOR_TASKS = 2 * 3600  # well past the scheduler's longest back-off
 _EXTRA_JOBS = 3  # sent one by one for a point that the first jobs never reached
-_MOST_POISON_RECEIVES = 12
-_MOST_CRASHES = 15  # in a row, with no job done between
 _FEW_MESSAGES = 100
 _ERROR_SECONDS = 5.0  # for an SDK to back off and retry
 _STARVED_FACTOR = 5  # how much longer a job may take on a loaded machine, while it still wants the CPU
-_BACK_OFF = 70  # a worker may wait this long after a call has been refused for a minute
 
 
+@dataclass(frozen=True)
+class Wait:
+    until: float = math.inf  # no jump may go past this
+
+
+@dataclass
 class Ending:
-    def __init__(self, drill: "Drill") -> None:
-        self._drill = drill
-        self._progress_at = 0.0
-        self._last_step_at = 0.0
-        self._consumer_since: float | None = None
-        self._longest_lease = max((queue.visibility_timeout for queue in drill.testbed.queues.values()), default=0.0)
-        self._has_delays = False
-        self._undone = 0
-        self._crashes = 0
-        self._extra_jobs = 0
-        self._sent_control_job = False
-        self._timer: Timer | None = None
-        changes_fleet = any(it.do.deploy or it.do.scale or it.do.drought for it in drill.plan.scenario.steps)
-        self._awaits_steady = changes_fleet or not drill.testbed.queues or drill.testbed.expect.watches_services
-        self._alarm_horizon = alarm_horizon(drill.testbed)
-        drill.recorder.subscribe(self._watch)
+    plan: Plan
+    script: Script
+    tasks: Tasks
+    errors: CallErrors
+    cluster: Cluster
+    queues: Mapping[str, Queue]
+    journal: Journal
 
-    def review(self) -> Reason | None:
-        """Called before every jump. It may send a job that the scenario needs, or give up on a step."""
-        drill, script = self._drill, self._drill.script
-        if script.is_acting or script.is_reacting or drill.clock.is_held or drill.points.is_holding:
-            return None
-        if not (script.is_over or script.awaited) or any(task.is_stopping or task.is_frozen for task in self._tasks):
-            return None
-        duration = drill.plan.scenario.duration or 0
-        if self._alarm_horizon and not duration:
-            duration = self._alarm_horizon + (drill.ledger.faults[-1].t if drill.ledger.faults else 0)
-        if drill.clock.now() < duration:
-            self._wake_at(duration)
-            return None
-        if drill.workload.is_recurring and (script.is_over or drill.clock.now() < _WAIT_FOR_TASKS):
-            return None
-        if self._jobs_are_settled():
+    def __post_init__(self) -> None:
+        testbed = self._testbed = self.plan.testbed
+        self._clock, self._ledger = self.journal.clock, self.journal.ledger
+        self._patience = Patience(testbed, self.tasks, self.cluster, self.journal)
+        self._extra_jobs, self._has_control_job = 0, False
+        changes_fleet = any(step.do.deploy or step.do.scale or step.do.drought for step in self.plan.scenario.steps)
+        self._awaits_steady = changes_fleet or not testbed.queues or testbed.expect.watches_services
+        self._alarm_horizon = alarm_horizon(testbed)
+        fed = (*map(testbed.queue_of, testbed.services.values()), *map(testbed.find_queue, testbed.jobs.queues))
+        self._job_queues = {queue.sqs_name for queue in fed if queue}
+
+    def decide(self) -> Wait | Literal["send-a-job"] | Reason:
+        """Asked before every jump."""
+        script, now = self.script, self._clock.now()
+        if script.is_open or script.is_busy or self._clock.is_held or not (script.is_over or script.awaited):
+            return Wait()
+        if any(task.is_stopping or task.is_frozen for task in self.tasks):
+            return Wait()
+        if now < (duration := self._least_duration()):
+            return Wait(duration)
+        if script.is_recurring and (script.is_over or now < WAIT_FOR_TASKS):
+            return Wait()
+        quiet_at = max(map(self._may_work_until, self.tasks), default=0) if self._queues_are_settled() else math.inf
+        if now >= quiet_at:
             return self._with_nothing_left()
-        reason, deadline = self._deadline()
-        if drill.clock.now() < deadline and self._crashes < _MOST_CRASHES:
-            self._wake_at(deadline)
-            return None
-        if script.awaited:
-            self._give_up()
-        return reason
+        reason, deadline = self._patience.for_jobs(may_back_off=self.errors.has_call_error)
+        return Wait(min(quiet_at, deadline)) if self._patience.lasts_until(deadline) else reason
 
-    @property
-    def _tasks(self) -> list[LiveTask]:
-        return list(self._drill.tasks.live.values())
+    def _least_duration(self) -> float:
+        """An alarm needs time to react to the last fault."""
+        last_fault_at = self._ledger.faults[-1].t if self._ledger.faults else 0
+        return self.plan.scenario.duration or (self._alarm_horizon and self._alarm_horizon + last_fault_at)
 
-    def _with_nothing_left(self) -> Reason | None:
-        drill, awaited = self._drill, self._drill.script.awaited
+    def _with_nothing_left(self) -> Wait | Literal["send-a-job", "settled"]:
+        awaited = self.script.awaited
         if awaited in ("steady", "stopped", "starting", "polling") or (not awaited and self._is_unsteady()):
-            deadline = self._tasks_deadline()
-            if drill.clock.now() < deadline and self._crashes < _MOST_CRASHES:
-                self._wake_at(deadline)
-                return None
-        elif awaited and drill.clock.now() < self._producers_deadline():
-            return None
-        elif (awaited or drill.faults.unspent) and self._extra_jobs < _EXTRA_JOBS and drill.testbed.queues:
+            deadline = self._patience.for_tasks()
+            return Wait(deadline) if self._patience.lasts_until(deadline) else "settled"
+        if awaited and self._clock.now() < self._patience.for_producers():
+            return Wait()
+        if (awaited or self.errors.unspent) and self._extra_jobs < _EXTRA_JOBS and self._testbed.queues:
             self._extra_jobs += 1
-            self._send_one()
-            return None
-        elif self._needs_control_job():
-            self._sent_control_job = True
-            self._send_one()
-            return None
-        if awaited:
-            self._give_up()
+            return "send-a-job"
+        if not self._has_control_job and self._needs_control_job():
+            self._has_control_job = True
+            return "send-a-job"
         return "settled"
 
     def _needs_control_job(self) -> bool:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""
-        ledger = self._drill.ledger
-        is_disturbed = ledger.faults or any(message.is_poison for message in ledger.messages.values())
-        if self._sent_control_job or not is_disturbed:
+        ledger = self._ledger
+        if not (ledger.faults or any(message.is_poison for message in ledger.messages.values())):
             return False
         if any(map(_may_have_stopped_its_heartbeat, ledger.tasks.values())):
             return True
-        return not ledger.evidence_count and any(job.can_finish or _is_gone(job) for job in ledger.undone)
+        return not ledger.evidence_count and any(map(_may_yet_be_done, ledger.undone))
 
     def _is_unsteady(self) -> bool:
-        starting = any(task.is_starting for task in self._tasks)
-        return self._awaits_steady and (starting or not self._drill.cluster.steady)
+        return self._awaits_steady and (any(task.is_starting for task in self.tasks) or not self.cluster.steady)
 
-    def _jobs_are_settled(self) -> bool:
-        drill = self._drill
-        names = {name for task in drill.tasks.all for name in task.caller.polled}
-        names.update(it.sqs_name for it in map(drill.testbed.queue_of, drill.testbed.services.values()) if it)
-        names.update(it.sqs_name for it in map(drill.testbed.find_queue, drill.testbed.jobs.queues) if it)
-        queues = [queue for name, queue in drill.gateway.queues.items() if name in names]
-        self._has_delays |= any(queue.delayed for queue in queues)
-        if sum(len(queue.messages) for queue in queues) > _FEW_MESSAGES:
-            return False
-        for queue in queues:
-            has_dead_letters = queue.settings.dead_letter_name is not None
-            if not all(_has_shown_enough(drill.ledger.messages[id], has_dead_letters) for id in queue.messages):
-                return False
-        last_work = max(map(self._may_work_until, self._tasks), default=0)
-        if drill.clock.now() < last_work:
-            self._wake_at(last_work)
-        return drill.clock.now() >= last_work
+    def _queues_are_settled(self) -> bool:
+        names = self._job_queues.union(*(task.caller.polled for task in self.tasks.all))
+        queues = [queue for name, queue in self.queues.items() if name in names]
+        self._patience.has_seen_delays |= any(queue.delayed for queue in queues)
+        return sum(len(queue.messages) for queue in queues) <= _FEW_MESSAGES and all(
+            _has_shown_enough(self._ledger.messages[id], queue) for queue in queues for id in queue.messages
+        )
 
     def _may_work_until(self, task: LiveTask) -> float:
         """With no message left, it may yet retry a call, crash of its error, or finish a job that it has deleted."""
         retries_until = 0 if task.caller.waiting_polls else task.spoiled_at + _ERROR_SECONDS
-        if not any(job.can_finish or _is_gone(job) for job in task.entry.owing):
+        if not any(map(_may_yet_be_done, task.entry.owing)):
             return retries_until
-        longest, lockstep = self._drill.testbed.jobs.longest, self._drill.pace.lockstep
-        is_overtime = self._drill.clock.now() >= task.progress_at + longest and lockstep and not lockstep.is_quiet
+        longest = self._testbed.jobs.longest
+        is_overtime = self._clock.now() >= task.progress_at + longest and task.may_want_cpu
         return max(retries_until, task.progress_at + longest * (_STARVED_FACTOR if is_overtime else 1))
-
-    def _deadline(self) -> tuple[Reason, float]:
-        """Time counts only while a consumer runs, and starts again with each fault and each job done."""
-        if self._consumer_since is None and any(task.caller.polled for task in self._tasks):
-            self._consumer_since = self._drill.clock.now()
-        if self._consumer_since is None:
-            return "starved", self._tasks_deadline()
-        lease, job = self._longest_lease, self._drill.testbed.jobs.longest
-        patience = max(_VISIBILITY_TIMEOUTS * lease, lease + job) + (_LONGEST_DELAY if self._has_delays else 0)
-        patience = max(patience, _BACK_OFF if self._drill.faults.call_errors else 0)
-        deadline = max(self._consumer_since, self._progress_at) + patience
-        if any(task.caller.polled for task in self._tasks):
-            return "overdue", deadline
-        # Its consumer has crashed. The next must get its turn, and a drought may keep it.
-        return "starved", max(deadline, self._tasks_deadline())
-
-    def _tasks_deadline(self) -> float:
-        drought_ends = self._drill.cluster.drought_ends_at
-        if drought_ends == math.inf:
-            return self._progress_at + 2 * max(it.launch_time for it in self._drill.testbed.services.values()) + 60
-        if drought_ends is not None:
-            self._progress_at = max(self._progress_at, drought_ends)
-        return self._progress_at + _WAIT_FOR_TASKS
-
-    def _producers_deadline(self) -> float:
-        """A service with timers of its own may yet send the job that reaches the point."""
-        waits = (task.ecs.spec.start_timeout for task in self._tasks if task.ecs.spec.clock == "real")
-        return max((self._last_step_at + wait for wait in waits), default=0)
-
-    def _wake_at(self, deadline: float) -> None:
-        """So that no jump goes past it."""
-        if not self._timer or self._timer.callback is None or deadline < self._timer.at:
-            self._timer = self._drill.clock.call_at(deadline, lambda: None)
-
-    def _send_one(self) -> None:
-        self._drill.background.spawn(self._drill.workload.send(Send(count=1)), holds_clock=True)
-
-    def _give_up(self) -> None:
-        script = self._drill.script
-        step = script.steps[script.number]
-        times = f" {step.nth} times" if step.nth > 1 else ""
-        times += f" with {step.call}" if step.call else ""
-        times += f" ({step.when})" if step.when else ""
-        what = f"no task reached `{step.at}`{times}" if step.point else f"the moment `{step.at}` never came"
-        script.give_up(f"{what} in {format_duration(self._drill.clock.now())}")
-
-    def _watch(self, event: Event) -> None:
-        ledger = self._drill.ledger
-        match event:
-            case events.Received():
-                self._longest_lease = max(self._longest_lease, event.until - event.t)
-                if event.count <= _MOST_POISON_RECEIVES and ledger.messages[event.message].is_poison:
-                    self._progress_at = max(self._progress_at, event.t)
-            case events.VisibilityChanged(outcome="applied"):
-                self._longest_lease = max(self._longest_lease, event.timeout)
-            case events.Evidence() | events.Deleted() | events.JobSent() if len(ledger.undone) != self._undone:
-                self._undone, self._crashes = len(ledger.undone), 0
-                self._progress_at = max(self._progress_at, event.t)
-            case events.Evidence() if (job := ledger.job_of.get(event.id)) and self._is_redone_for_a_fault(job):
-                self._progress_at = max(self._progress_at, event.t)
-            case events.TaskEnded(by="itself" | "out-of-memory") if ledger.tasks[event.task].noticed_at is None:
-                self._crashes += 1
-            case events.FaultFired() | events.TaskEnded():
-                self._last_step_at = event.t
-                self._progress_at, self._consumer_since = max(self._progress_at, event.t), None
-
-    def _is_redone_for_a_fault(self, job: Job) -> bool:
-        """Each fault may make a job be done once more. One that comes back for ever is no progress."""
-        return job.is_done and len(job.evidence) <= len(job.units) * (1 + len(self._drill.ledger.faults))
 
 
 def _may_have_stopped_its_heartbeat(task: Task) -> bool:
@@ -218,15 +129,16 @@ def _may_have_stopped_its_heartbeat(task: Task) -> bool:
     return not has_extended and any(noticed_at <= lapse.t < ended_at for lease in task.leases for lapse in lease.lapses)
 
 
-def _is_gone(job: Job) -> bool:
-    return job.sent.kind == "slow" and all(message.gone for message in job.messages)
+def _may_yet_be_done(job: Job) -> bool:
+    """A slow job counts only once its message is gone, since it would otherwise be waited for on each delivery."""
+    return job.can_finish or (job.sent.kind == "slow" and all(message.gone for message in job.messages))
 
 
-def _has_shown_enough(message: Message, has_dead_letters: bool) -> bool:
+def _has_shown_enough(message: Message, queue: Queue) -> bool:
     """A poison or slow job never leaves by being done."""
     kinds = {job.sent.kind for job in message.jobs}
     if kinds == {"poison"}:
-        return len(message.leases) > (_MOST_POISON_RECEIVES if has_dead_letters else _VISIBILITY_TIMEOUTS)
+        return len(message.leases) > (MOST_POISON_RECEIVES if queue.settings.dead_letter_name else VISIBILITY_TIMEOUTS)
     if kinds == {"slow"} and len(message.leases) > 1:
         return message.leases[-1].delivered_at is not None and message.leases[-1].task.ended is None
     return False

@@ -25,7 +25,7 @@ class Environment:
     def __init__(self, testbed: Testbed, account: Account, gateway: Address, service: Service | None = None) -> None:
         self._testbed = testbed
         self._account = account
-        self._gateway = gateway
+        self.gateway = gateway
         self._is_task = service is not None
         queue = testbed.queue_of(service) if service else testbed.jobs_queue
         self._queue = queue.sqs_name if queue else None
@@ -43,8 +43,8 @@ class Environment:
             **self._results(),
             **(self._of_queue("queue", self._queue) if self._queue else {}),
         }
-        for key, it in testbed.queues.items():
-            self.variables |= self._of_queue(f"queues.{key}", it.sqs_name)
+        for key, other in testbed.queues.items():
+            self.variables |= self._of_queue(f"queues.{key}", other.sqs_name)
 
     def expand(self, text: str, **job: str) -> str:
         """Fill in `${...}`, and turn a queue URL on AWS into the testbed's."""
@@ -62,25 +62,25 @@ class Environment:
         }
         given = {name: self.expand(value) for name, value in own.items() if not _is_ours(name, value)}
         ours = {
-            "AWS_ENDPOINT_URL": self._gateway.url,
+            "AWS_ENDPOINT_URL": self.gateway.url,
             "AWS_ACCESS_KEY_ID": credentials.KEY,
             "AWS_SECRET_ACCESS_KEY": credentials.KEY,
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         if self._is_task:
             # ECS sets ..._RELATIVE_URI, which an SDK would resolve against the real agent's address.
-            ours["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = self._gateway.url + credentials.PATH
+            ours["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = self.gateway.url + credentials.PATH
         return defaults | given | ours
 
     def _of_queue(self, prefix: str, name: str) -> dict[str, str]:
         return _named(prefix, name, self._queue_url(name), self._account.arn("sqs", name))
 
     def _queue_url(self, name: str) -> str:
-        return f"{self._gateway.url}/{self._account.id}/{name}"
+        return f"{self.gateway.url}/{self._account.id}/{name}"
 
     def _local_queue(self, found: re.Match[str]) -> str:
         if not found[1]:
-            return self._gateway.url
+            return self.gateway.url
         if queue := self._testbed.find_queue(found[1]):
             return self._queue_url(queue.sqs_name)
         implied = [self.variables.get("results.name"), *(it.dead_letter_name for it in self._testbed.queues.values())]
@@ -95,7 +95,7 @@ class Environment:
             return self._of_queue("results", queue.sqs_name if queue else name)
         arns = {"dynamodb": self._account.arn("dynamodb", f"table/{name}"), "s3": f"arn:aws:s3:::{name}"}
         arn = arns.get(writes.service, self._account.arn(writes.service, name))
-        return _named("results", name, f"{self._gateway.url}/{name}", arn)
+        return _named("results", name, f"{self.gateway.url}/{name}", arn)
 
 
 def _named(prefix: str, name: str, url: str, arn: str) -> dict[str, str]:

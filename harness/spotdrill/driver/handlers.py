@@ -6,25 +6,18 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from spotdrill.automation.cloudwatch_api import CloudWatchApi
 from spotdrill.automation.dispatcher import Dispatcher
 from spotdrill.automation.ecs_calls import LocalApi
 from spotdrill.automation.functions import HandlerHost
-from spotdrill.automation.monitoring import Monitoring
 from spotdrill.automation.sandbox import Program, Sandboxes
 from spotdrill.automation.site import Site
-from spotdrill.aws import Account
-from spotdrill.clock import Clock
-from spotdrill.driver.background import Background
 from spotdrill.driver.environment import Environment
-from spotdrill.driver.secrecy import Secrecy
+from spotdrill.driver.scene import Scene
 from spotdrill.ecs.api import EcsApi
-from spotdrill.ecs.cluster import Cluster
 from spotdrill.gateway.caller import Caller
-from spotdrill.gateway.gateway import Gateway
-from spotdrill.history.store import Recorder
 from spotdrill.load.automation_files import language_of
 from spotdrill.runtime.contract import Address
 from spotdrill.runtime.spawner import Spawner
@@ -34,21 +27,6 @@ from spotdrill.spec.testbed import Testbed
 
 _OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states", "application-autoscaling")
 _MAX_LOG_BYTES = 4 * 1024 * 1024  # for each function
-
-
-class Scene(Protocol):
-    """What a drill and a simulation have in common."""
-
-    testbed: Testbed
-    account: Account
-    clock: Clock
-    recorder: Recorder
-    cluster: Cluster
-    monitoring: Monitoring
-    gateway: Gateway
-    background: Background
-    secrecy: Secrecy
-    folder: Path
 
 
 async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncExitStack) -> Dispatcher:

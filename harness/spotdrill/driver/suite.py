@@ -24,7 +24,7 @@ from spotdrill.history.store import is_large, read_history
 from spotdrill.load.plan import Plan
 
 if TYPE_CHECKING:
-    from spotdrill.driver.drill import Drill, Stop
+    from spotdrill.driver.session import Session, Stop
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 class Suite:
     def __init__(self, stage: Stage, options: Options) -> None:
-        self.running: dict[Path, Drill] = {}
+        self.running: dict[Path, Session] = {}
         self.stop: tuple[Stop, str] | None = None
         self._stage = stage
         self._options = options
@@ -45,16 +45,14 @@ class Suite:
         """End the scenarios that are running, and those still to come."""
         if not self.stop or self.stop[0] == "skipped":
             self.stop = reason, detail
-        for drill in self.running.values():
-            self._pass_on_stop(drill)
+        for session in self.running.values():
+            self._pass_on_stop(session)
 
     @property
     def has_room(self) -> bool:
         """Another scenario would begin at once, and would not wait long for a core."""
-        starting = sum(
-            not drill.is_up.is_set() or any(task.is_starting for task in drill.tasks.live.values())
-            for drill in self.running.values()
-        )
+        drills = (session.drill for session in self.running.values())
+        starting = sum(not drill.is_up.is_set() or any(task.is_starting for task in drill.tasks) for drill in drills)
         return starting <= cores() and not self._room.locked()
 
     async def run(self, plan: Plan) -> ScenarioResult:
@@ -67,7 +65,7 @@ class Suite:
             options = replace(self._options, seed=self._options.seed + seed_offset)
             for _ in range(_MOST_ATTEMPTS):
                 async with self._room:
-                    watch = await self._drill(plan, folder, options)
+                    watch = await self._attempt(plan, folder, options)
                 if not watch.calls_for_another_run or (self.stop and self.stop[0] != "skipped"):
                     break
             file = folder / "history.jsonl"
@@ -81,24 +79,23 @@ class Suite:
             self.abort("skipped", "cancelled, because `clean` did not pass")
         return result
 
-    async def _drill(self, plan: Plan, folder: Path, options: Options) -> PauseWatch:
-        from spotdrill.driver.drill import Drill  # slow to import, so it loads while the backend starts
+    async def _attempt(self, plan: Plan, folder: Path, options: Options) -> PauseWatch:
+        from spotdrill.driver.session import Session  # slow to import, so it loads while the backend starts
 
         try:
-            drill = self.running[folder] = Drill(plan, self._stage, options, folder)
-            self._pass_on_stop(drill)
-            watch = PauseWatch(drill)
-            await drill.run()
-            return watch
+            session = self.running[folder] = Session(plan, self._stage, options, folder)
+            self._pass_on_stop(session)
+            await session.run()
+            return session.pauses
         except OSError as error:
             raise TestbedError(f"{folder} cannot be written: {error.strerror}.") from None
         finally:
             self.running.pop(folder, None)
 
-    def _pass_on_stop(self, drill: "Drill") -> None:
+    def _pass_on_stop(self, session: "Session") -> None:
         # The other runs of a `clean` that failed are what gives its rate.
-        if self.stop and (self.stop[0], drill.plan.name) != ("skipped", "clean"):
-            drill.abort(*self.stop)
+        if self.stop and (self.stop[0], session.plan.name) != ("skipped", "clean"):
+            session.abort(*self.stop)
 
 
 def judge_saved(file: Path, name: str | None = None) -> ScenarioResult:
@@ -140,9 +137,9 @@ async def run_plans(
 async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
     """As `gather`, but an error waits for the rest, which have tasks to clear away."""
     outcomes = await asyncio.gather(*work, return_exceptions=True)
-    if failure := next((it for it in outcomes if isinstance(it, BaseException)), None):
+    if failure := next((outcome for outcome in outcomes if isinstance(outcome, BaseException)), None):
         raise failure
-    return [it for it in outcomes if not isinstance(it, BaseException)]
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
 
 
 @contextmanager

@@ -1,65 +1,57 @@
-"""The tasks of a scenario. The fake ECS starts and stops them through this."""
+"""The tasks of a scenario."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
 
 from spotdrill.driver.task import LiveTask
-from spotdrill.ecs import metadata
-from spotdrill.ecs.task import Task
-from spotdrill.gateway.caller import Caller
 from spotdrill.history import events
 from spotdrill.history.event import Event
-
-if TYPE_CHECKING:
-    from spotdrill.driver.drill import Drill
+from spotdrill.history.store import Recorder
 
 _PROGRESS = (events.Replied, events.Evidence, events.Deleted, events.VisibilityChanged, events.Wrote)
+_MOST_CPU_SECONDS = 0.3  # that `settle` waits for
 
 
 class Tasks:
-    def __init__(self, drill: "Drill") -> None:
+    """Iterating gives the live ones."""
+
+    def __init__(self, recorder: Recorder) -> None:
         self.all: list[LiveTask] = []
         self.live: dict[str, LiveTask] = {}
-        self._drill = drill
-        drill.recorder.subscribe(self._note_progress)
+        recorder.subscribe(self._on_event)
 
-    def launch(self, task: Task) -> None:
-        live = self.live[task.name] = LiveTask(task, self._drill)
-        self.all.append(live)
-        self._drill.background.spawn(live.live())
+    def __iter__(self) -> Iterator[LiveTask]:
+        return iter(self.live.values())
 
-    def stop(self, task: Task) -> None:
-        if live := self.live.get(task.name):
-            self._drill.background.spawn(live.stop(self._drill.testbed.assume.metadata_lead), holds_clock=True)
+    def add(self, task: LiveTask) -> None:
+        self.live[task.name] = task
+        self.all.append(task)
 
-    def forget(self, task: LiveTask) -> None:
-        del self.live[task.name]
-
-    def answer_metadata(self, caller: Caller, method: str, path: str, body: bytes) -> tuple[int, Any]:
-        if not (task := self.live.get(caller.name)):
-            return 404, {"error": "No task is running behind this endpoint."}
-        status, value = metadata.answer(self._drill.cluster, task.ecs, method, path, body)
-        if isinstance(value, dict):
-            task.saw_metadata("DesiredStatus" in value)
-        return status, value
+    def has_polled(self, service: str) -> bool:
+        return any(task.caller.polled for task in self.all if task.ecs.service == service)
 
     def last_output(self) -> tuple[str, ...]:
-        """Of the task that is likeliest to explain a scenario that went wrong."""
-        for task in self.live.values():
+        """The last lines of the task that is likeliest to explain a scenario that went wrong."""
+        for task in self:
             task.log.flush()
         spoke = [task for task in reversed(self.all) if task.log.tail]
         crashed = [task for task in spoke if task.entry.ended and task.entry.ended.by == "itself"]
         return tuple((crashed or spoke)[0].log.tail) if spoke else ()
 
-    async def tear_down(self) -> None:
-        launched = [task for task in self.live.values() if task.launched.is_set()]
-        await asyncio.gather(*(task.kill("teardown") for task in launched))
+    async def settle(self) -> None:
+        """Wait briefly until all is quiet. One task will do, since the tracer watches them together."""
+        if task := next((task for task in self if task.launched.is_set()), None):
+            await task.settle(cpu=_MOST_CPU_SECONDS)
 
-    def _note_progress(self, event: Event) -> None:
-        if not isinstance(event, _PROGRESS):
-            return
-        if event.task is None:  # `done.check` cannot say whose work it was
-            for task in self.live.values():
-                task.note_progress()
-        elif event.task in self.live:
-            self.live[event.task].note_progress()
+    async def tear_down(self) -> None:
+        await asyncio.gather(*(task.kill("teardown") for task in self if task.launched.is_set()))
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, events.TaskEnded):
+            del self.live[event.task]
+        elif isinstance(event, _PROGRESS):
+            if event.task is None:  # `done.check` cannot say whose work it was
+                for task in self:
+                    task.note_progress()
+            elif event.task in self.live:
+                self.live[event.task].note_progress()

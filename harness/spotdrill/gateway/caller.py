@@ -8,6 +8,7 @@ from typing import Literal, Protocol, TypeVar
 
 from spotdrill.aws import Api
 from spotdrill.gateway.intent import Intent
+from spotdrill.history.events import Wrote
 from spotdrill.spec.faults import CallError, SqsError
 from spotdrill.spec.scenario import Point
 from spotdrill.sqs.client import Client
@@ -96,6 +97,12 @@ class Hooks(Protocol):
 
     def write_error(self, caller: Caller) -> int | None:
         """The status with which this result write fails, if it does."""
+
+    def is_result(self, service: str, target: str, text: str) -> bool:
+        """Whether this write has the points `writing` and `written`."""
+
+    def saw_write(self, write: Wrote, text: str) -> None:
+        """A write that holds ids has applied."""
 
     def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
         """The jobs that a message with these ids stands for."""

@@ -1,6 +1,5 @@
-"""Writes that hold ids: the `writing` and `written` points, and the evidence that `done.writes` asks for."""
+"""Writes that hold ids: the `writing` and `written` points."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -38,10 +37,7 @@ class WriteWatch:
         return name != self._jobs_queue and call.caller.recording is None
 
     def is_result_store(self, service: str, target: str) -> bool:
-        return self.wanted is not None and (service, target.removesuffix(".fifo")) == (
-            self.wanted.service,
-            self.wanted.target.removesuffix(".fifo"),
-        )
+        return self.wanted is not None and self.wanted.names(service, target)
 
     async def watched(
         self,
@@ -71,12 +67,8 @@ class WriteWatch:
         return reply
 
     def _points(self, found: Found) -> tuple[str, ...]:
-        return tuple(id for write, ids in found if self.wanted is None or self._is_result(write) for id in ids)
-
-    def _is_result(self, write: Write) -> bool:
-        if self.wanted is None or not self.is_result_store(write.service, write.target):
-            return False
-        return self.wanted.match is None or re.search(self.wanted.match, write.text) is not None
+        results = (ids for write, ids in found if self._hooks.is_result(write.service, write.target, write.text))
+        return tuple(id for ids in results for id in ids)
 
     def _record(
         self,
@@ -86,7 +78,6 @@ class WriteWatch:
     ) -> None:
         now, task = self._context.clock.now(), call.caller.name
         for write, ids in found:
-            self._context.record(events.Wrote(now, task, write.service, write.target, ids, outcome))
-            if outcome == "applied" and self._is_result(write):
-                for id in ids:
-                    self._context.record(events.Evidence(now, id, task))
+            self._context.record(wrote := events.Wrote(now, task, write.service, write.target, ids, outcome))
+            if outcome == "applied":
+                self._hooks.saw_write(wrote, write.text)

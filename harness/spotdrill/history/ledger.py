@@ -122,6 +122,10 @@ class Ledger:
     def task(self, name: str) -> Task:
         return self.tasks.get(name) or self.tasks.setdefault(name, Task(name))
 
+    def named(self, ids: Iterable[str]) -> list[Job]:
+        """The jobs that these ids belong to, each once."""
+        return list(dict.fromkeys(self.job_of[id] for id in ids if id in self.job_of))
+
     def apply(self, event: Event) -> None:
         match event:
             case events.Received():

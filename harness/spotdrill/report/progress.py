@@ -40,7 +40,7 @@ class Progress:
         if self._live:
             from rich.text import Text
 
-            rows = [self._row(drill.plan.name, drill) for drill in suite.running.values()][:_MOST_ROWS]
+            rows = [self._row(session.plan.name, session.drill) for session in suite.running.values()][:_MOST_ROWS]
             self._live.update(Text("\n".join(rows), "dim", no_wrap=True, overflow="ellipsis"), refresh=True)
             asyncio.get_running_loop().call_later(_REFRESH_SECONDS, self.watch, suite)
 
@@ -53,10 +53,10 @@ class Progress:
             say(headline(scenario, self._width))
 
     def _row(self, name: str, drill: "Drill") -> str:
-        jobs, tasks = drill.ledger.jobs, drill.tasks.live.values()
+        jobs, tasks = drill.journal.ledger.jobs, drill.tasks.live.values()
         states = [f"{task.name} is draining" for task in tasks if task.is_stopping]
         states += [f"{task.name} is starting" for task in tasks if task.is_starting]
-        states += [f"waiting for `{drill.script.awaited}`"] if drill.script.awaited else []
-        done = f"{len(jobs) - len(drill.ledger.undone)} of {len(jobs)} jobs"
-        clock = format_duration(drill.clock.now())
+        states += [f"waiting for `{drill.script.awaited}`"] if drill.is_up.is_set() and drill.script.awaited else []
+        done = f"{len(jobs) - len(drill.journal.ledger.undone)} of {len(jobs)} jobs"
+        clock = format_duration(drill.journal.clock.now())
         return printable(f"{'running':<12}  {name:<{self._width}}  {clock:>7}  {', '.join([done, *states[:2]])}")

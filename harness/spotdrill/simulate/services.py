@@ -8,8 +8,8 @@ from spotdrill.aws import ApiError, Json
 from spotdrill.backend.embedded import EmbeddedBackend
 from spotdrill.driver.automation import Attached, attach_to
 from spotdrill.driver.environment import Environment
-from spotdrill.driver.handlers import Scene
 from spotdrill.driver.resources import create_resources
+from spotdrill.driver.scene import Scene
 from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.gateway import Gateway
@@ -43,11 +43,11 @@ async def attach_automation(
 
     bare = testbed.model_copy(update={"queues": {}, "done": None})
     hooks = cast(Hooks, _NoPoints())
-    scene.gateway = Gateway(bare, account, scene.clock, scene.recorder, hooks, lambda: backend().url(), fail)
-    cleanup.push_async_callback(scene.gateway.close)
+    gateway = Gateway(bare, account, scene.clock, scene.recorder, hooks, lambda: backend().url(), fail)
+    cleanup.push_async_callback(gateway.close)
     caller.apis["sqs"] = answer_queue
-    attached = await attach_to(scene, caller, seed, cleanup)
+    attached = await attach_to(scene, gateway, caller, seed, cleanup)
     if testbed.automation.functions:
         environment = Environment(testbed, account, Address("127.0.0.1", caller.port))
-        await create_resources(bare, scene.gateway.upstream, environment.expand)
+        await create_resources(bare, gateway.upstream, environment.expand)
     return attached

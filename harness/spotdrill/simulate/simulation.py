@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from spotdrill import __version__
 from spotdrill.automation.monitoring import Monitoring
@@ -16,6 +15,7 @@ from spotdrill.clock import Clock
 from spotdrill.driver import scenario_folder
 from spotdrill.driver.automation import Attached
 from spotdrill.driver.background import Background
+from spotdrill.driver.scene import Scene
 from spotdrill.driver.secrecy import Secrecy
 from spotdrill.driver.withholding import withhold
 from spotdrill.ecs.cluster import Cluster
@@ -31,9 +31,6 @@ from spotdrill.spec.fleet import alarm_horizon, queue_names
 from spotdrill.spec.simulation import Load
 from spotdrill.spec.testbed import Testbed
 
-if TYPE_CHECKING:
-    from spotdrill.gateway.gateway import Gateway
-
 USUAL_SECONDS = 30 * 86_400
 _USUAL_START = datetime(2025, 1, 6, tzinfo=UTC)  # a Monday. Were it today, one seed would give many results
 _ACCOUNT = "123456789012"
@@ -48,8 +45,6 @@ def load_of(testbed: Testbed) -> Load | None:
 
 
 class Simulation:
-    gateway: "Gateway"  # only where there is automation
-
     def __init__(self, plan: Plan, seed: int, folder: Path) -> None:
         self.plan, self.testbed, self.folder, self._seed = plan, plan.testbed, folder, seed
         testbed, start = plan.testbed, plan.scenario.start or _USUAL_START
@@ -91,7 +86,9 @@ class Simulation:
             if not self.testbed.automation.is_empty:
                 from spotdrill.simulate.services import attach_automation  # the gateway is slow to import
 
-                self.automation = await attach_automation(self, self.queues, self._seed, cleanup)
+                parts = (self.recorder, self.cluster, self.monitoring, self.background, self.secrecy, self.folder)
+                scene = Scene(self.testbed, self.account, self.clock, *parts)
+                self.automation = await attach_automation(scene, self.queues, self._seed, cleanup)
             cleanup.push_async_callback(self.background.close)
             self.cluster.start()
             self.weather.start(self.automation.spoil, self.jobs_queue.add_jobs)

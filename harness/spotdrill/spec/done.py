@@ -32,6 +32,9 @@ class Writes(Model):
     def target(self) -> str:
         return str(getattr(self, self.service)).strip("/")
 
+    def names(self, service: str, target: str) -> bool:
+        return (service, target.removesuffix(".fifo")) == (self.service, self.target.removesuffix(".fifo"))
+
 
 class Done(Model):
     log: Pattern | None = None

@@ -1,6 +1,6 @@
 """The scenario: what happens to a testbed."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -68,3 +68,7 @@ class Scenario(Model):
     duration: Duration | None = None
     start: datetime | None = None  # the date and time on the harness's clock; by default now
     needs: tuple[Need, ...] = ()  # without these the scenario is skipped
+
+    @property
+    def start_epoch(self) -> float | None:
+        return self.start.replace(tzinfo=self.start.tzinfo or UTC).timestamp() if self.start else None

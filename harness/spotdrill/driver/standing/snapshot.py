@@ -12,12 +12,12 @@ _MESSAGES = 20  # for each queue
 
 
 def snapshot(drill: Drill) -> Json:
-    ledger, queues = drill.ledger, drill.gateway.queues.values()
+    ledger, queues = drill.journal.ledger, drill.gateway.queues.values()
     tasks = list(drill.cluster.known_tasks.values())
     stopped = [task for task in tasks if task.exited or task.last_status == "STOPPED"]
     hidden = set(stopped[:-_STOPPED_TASKS])
     return {
-        "seconds": drill.clock.now(),
+        "seconds": drill.journal.clock.now(),
         "jobs": {"sent": len(ledger.jobs), "done": sum(job.is_done for job in ledger.jobs.values())},
         "tasks": [_task(drill, task) for task in tasks if task not in hidden],
         "queues": [
@@ -32,7 +32,7 @@ def snapshot(drill: Drill) -> Json:
 
 
 def _task(drill: Drill, task: Task) -> Json:
-    entry = drill.ledger.tasks.get(task.name)
+    entry = drill.journal.ledger.tasks.get(task.name)
     return {
         "name": task.name,
         "provider": task.provider,
@@ -53,5 +53,5 @@ def _message(drill: Drill, queue: str, message: Message) -> Json:
         "jobs": message.jobs,
         "receives": message.receives,
         "taken_by": lease.caller.name if lease and lease.timer else None,
-        "visible_in": max(timer.at - drill.clock.now(), 0) if timer else 0,
+        "visible_in": max(timer.at - drill.journal.clock.now(), 0) if timer else 0,
     }

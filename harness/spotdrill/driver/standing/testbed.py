@@ -15,7 +15,8 @@ from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Missed
 from spotdrill.driver.options import Options
-from spotdrill.driver.pauses import PauseWatch
+from spotdrill.driver.script import Script
+from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
 from spotdrill.driver.standing import control
 from spotdrill.driver.standing.snapshot import snapshot
@@ -46,15 +47,14 @@ class StandingTestbed:
 
     async def open_front_door(self, port: int) -> None:
         drill, caller = self._drill, Caller("by hand")
-        PauseWatch(drill)
         # Compose publishes that container's port on loopback.
         host = "0.0.0.0" if os.environ.get("SPOTDRILL_TASKS_NETWORK") else "127.0.0.1"
         try:
             await drill.gateway.open(caller, port, host)
         except OSError as error:
             raise TestbedError(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Change --port.") from None
-        variables = Environment(drill.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
-        self.environment = {name: it for name, it in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
+        variables = Environment(drill.plan.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
+        self.environment = {name: value for name, value in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
@@ -72,7 +72,7 @@ class StandingTestbed:
 
     async def _fault(self, settings: Json, task_name: str | None) -> Json:
         drill, action = self._drill, self._action(settings)
-        if not drill.is_standing:
+        if not drill.script.is_open:
             raise TestbedError("The standing testbed is stopping.")
         task = drill.tasks.live.get(task_name or "")
         if task_name and not (task and isinstance(action.fault, Victims)):
@@ -82,8 +82,8 @@ class StandingTestbed:
         async def apply() -> Json:
             try:
                 if action.send:
-                    return {"jobs": await drill.workload.send(action.send)}
-                return {"tasks": [it.name for it in await drill.faults.apply(action, this=task)]}
+                    return {"jobs": await drill.script.workload.send(action.send)}
+                return {"tasks": [victim.name for victim in await drill.script.act(action, task)]}
             except Missed as miss:
                 return {"error": TestbedError.__name__, "message": f"`{action.name}` did not land: {miss}."}
 
@@ -94,7 +94,7 @@ class StandingTestbed:
         document = Document.of({"steps": [{"do": settings}]}, "fault")
         try:
             scenario = validate(Scenario, document)
-            check_steps(document, scenario, self._drill.testbed)
+            check_steps(document, scenario, self._drill.plan.testbed)
         except SpecError as error:
             raise SpecError(str(error).partition("steps[0].do")[2].lstrip(". ")) from None  # there is no such file
         step = scenario.steps[0]
@@ -106,19 +106,19 @@ class StandingTestbed:
 async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers: Watchers) -> None:
     """Until a stop signal. After the first, what is left settles with the clock free to jump; a second ends it."""
     async with open_stage(options, [plan]) as stage:
-        drill = Drill(plan, stage, options, options.out / plan.name, standing=True)
-        testbed = StandingTestbed(drill)
+        session = Session(plan, stage, options, options.out / plan.name, Script)
+        drill, testbed = session.drill, StandingTestbed(session.drill)
 
         def tell(event: Event) -> None:
-            if news := news_of(event, drill.ledger):
+            if news := news_of(event, session.journal.ledger):
                 watchers.on_news(f"{event.t:8.1f}s  {news}")
 
         def stop(signal: str) -> None:
-            if drill.is_standing and drill.is_up.is_set():
+            if drill.is_up.is_set() and drill.script.is_open:
                 watchers.on_stopping()
-                drill.finish()
+                drill.script.finish()
             else:
-                drill.abort("cancelled", f"The testbed was stopped by {signal} before it had settled.")
+                session.abort("cancelled", f"The testbed was stopped by {signal} before it had settled.")
 
         async def serve() -> None:
             await drill.is_up.wait()
@@ -126,7 +126,7 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
                 await testbed.open_front_door(port)
                 await stage.backend.url()
             except TestbedError as error:
-                drill.abort("broke", str(error))
+                session.abort("broke", str(error))
                 return
             server = await asyncio.start_unix_server(testbed.answer, sock=control.listen(socket))
             try:
@@ -136,8 +136,8 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
                 server.close()
                 socket.unlink(missing_ok=True)
 
-        drill.recorder.subscribe(tell)
+        session.journal.subscribe(tell)
         with on_stop_signal(stop):
-            running = asyncio.ensure_future(drill.run())
+            running = asyncio.ensure_future(session.run())
             await first_of(asyncio.shield(running), serve())
             await running

@@ -1,4 +1,4 @@
-"""`done.log`: which ids a task's lines show to be done."""
+"""Finds the ids in a task's lines of output, and says which of them a pattern shows to be done."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _OPENING = re.compile(r"\^?([A-Za-z]+(?: (?!job-|item-)[A-Za-z]+)*)")
 _WORDS = re.compile(r"[A-Za-z]+")
 
 
-class LogEvidence:
+class LineReader:
     """Threads that print at once tear each other's lines, as in `storedstored job-1` and then ` job-2`.
 
     Read as they stand, those would hide a finished job, or pass off a neighbour's claim as one. So ids are paired with
@@ -46,10 +46,10 @@ class LogEvidence:
     def _may_be_torn(self, piece: str, follows_an_id: bool) -> bool:
         if not self._word:
             return False
-        before, *prints = (_WORDS.findall(it) for it in ID.sub(" ", piece).split(self._word))
+        before, *prints = (_WORDS.findall(text) for text in ID.sub(" ", piece).split(self._word))
         if not self._unpaired:
             # Prints of one kind that ran into each other: each is the same as the last, as far as it got.
-            is_run_on = len(prints) + follows_an_id > 1 and all(it == prints[-1][: len(it)] for it in prints)
+            is_run_on = len(prints) + follows_an_id > 1 and all(one == prints[-1][: len(one)] for one in prints)
             self._torn_words = set(prints[-1]) if is_run_on and not before else set()
         return all(self._torn_words.issuperset(words) for words in (before, *prints))
 

@@ -1,0 +1,26 @@
+"""What a drill and a simulation both hand to the team's automation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from spotdrill.automation.monitoring import Monitoring
+from spotdrill.aws import Account
+from spotdrill.clock import Clock
+from spotdrill.driver.background import Background
+from spotdrill.driver.secrecy import Secrecy
+from spotdrill.ecs.cluster import Cluster
+from spotdrill.history.store import Recorder
+from spotdrill.spec.testbed import Testbed
+
+
+@dataclass(frozen=True)
+class Scene:
+    testbed: Testbed
+    account: Account
+    clock: Clock
+    recorder: Recorder
+    cluster: Cluster
+    monitoring: Monitoring
+    background: Background
+    secrecy: Secrecy
+    folder: Path

@@ -1,0 +1,1 @@
+"""How a job is seen to be done: by a line of output, a write, or the team's own command."""
