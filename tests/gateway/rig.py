@@ -17,7 +17,7 @@ from spotdrill.aws import Account
 from spotdrill.clock import Clock
 from spotdrill.driver.options import Options
 from spotdrill.driver.stage import open_stage
-from spotdrill.evidence.witnesses import Witnesses
+from spotdrill.evidence.witness import Witness
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history.store import Recorder
@@ -76,8 +76,8 @@ def session(protocol):
 
 class NoFaults:
     def __init__(self, done, journal):
-        witnesses = Witnesses(done, journal, str, None)
-        self.is_result, self.saw_write = witnesses.is_result, witnesses.saw_write
+        witness = Witness(done, journal, str)
+        self.is_result, self.saw_write = witness.is_result, witness.saw_write
 
     async def called(self, call):
         pass

@@ -49,10 +49,11 @@ class CallErrors:
 
     def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
         for error in self._aimed_at(caller):
-            if isinstance(fault := error.fault, SqsError) and error.spoiled < fault.count and kind != "other":
-                if fault.on in ("any", kind) and (is_batch or fault.kind != "partial-batch"):
-                    self._spend(error, caller, f"{fault.kind} on {kind}")
-                    return fault
+            if not isinstance(fault := error.fault, SqsError) or error.spoiled >= fault.count or kind == "other":
+                continue
+            if fault.on in ("any", kind) and (is_batch or fault.kind != "partial-batch"):
+                self._spend(error, caller, f"{fault.kind} on {kind}")
+                return fault
         return None
 
     def write_error(self, caller: Caller) -> int | None:

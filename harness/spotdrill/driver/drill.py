@@ -34,8 +34,7 @@ from spotdrill.driver.turns import NEW_SCENARIO
 from spotdrill.driver.venue import Venue
 from spotdrill.driver.workload import Workload
 from spotdrill.ecs.api import EcsApi
-from spotdrill.evidence.check import Shell
-from spotdrill.evidence.witnesses import Witnesses
+from spotdrill.evidence.witness import Witness
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history import events
@@ -73,48 +72,37 @@ class Drill:
         if self.reason:
             for error in self._errors.unspent:
                 self.journal.note(events.FaultMissed, error.step, error.name, "no call came that it could spoil")
-            await self._witnesses.refresh(must_work=True)
+            await self._witness.refresh(must_work=True)
             await self.gateway.mirror.audit()
 
     async def _set_up(self, cleanup: AsyncExitStack) -> None:
         """All that can be done before the clock starts."""
-        plan, testbed, tasks, journal, background = (
-            self.plan,
-            self.plan.testbed,
-            self.tasks,
-            self.journal,
-            self.background,
-        )
-        clock, hide, fail, turns = self._clock, self.secrecy.hide, background.fail, self.stage.turns
+        testbed, tasks, journal, background = self.plan.testbed, self.tasks, self.journal, self.background
+        backend, turns, hide = self.stage.backend, self.stage.turns, self.secrecy.hide
         self._holds = Holds(testbed, tasks, journal, self.options.traces)
         self._errors = CallErrors(tasks, journal, bool(testbed.queues))
         self._ids = JobIds(testbed, journal)
-        shell = Shell(lambda key, command: self._venue.output_of(key, command), tasks.settle)
-        self._witnesses = Witnesses(testbed.done, journal, hide, shell)
-        hooks = DrillHooks(plan, tasks, self._holds, self._errors, self._ids, self._witnesses, journal)
-        self.gateway = Gateway(testbed, self.account, clock, journal, hooks, self.stage.backend.url, fail)
+        self._witness = Witness(testbed.done, journal, hide)
+        hooks = DrillHooks(self.plan, tasks, self._holds, self._errors, self._ids, self._witness, journal)
+        self.gateway = Gateway(testbed, self.account, self._clock, journal, hooks, backend.url, background.fail)
         cleanup.push_async_callback(self.gateway.close)
         background.spawn(self.gateway.mirror.run())
-        host = await cleanup.enter_async_context(self.stage.runtime.host(plan, clock))
-        self._pace = Pace(testbed, clock, tasks, self._holds, self.gateway, host, background)
-        self._venue: Venue = Venue(testbed, self.account, self.gateway, host, hide)
-        logs, lockstep = Logs(self.folder / "logs", hide, self._witnesses.saw_line, fail), self._pace.lockstep
-        self.cluster = Launcher(self._venue, tasks, logs, journal, background, lockstep, turns, self._rng).cluster
+        host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self._clock))
+        if backend.name != "embedded":
+            await backend.url()  # a call that waited for a slow backend would eat into the tasks' timeouts
+        self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
+        venue = Venue(testbed, self.account, self.gateway, host, hide)
+        logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)
+        self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
-        await self._venue.open()
-        await create_resources(testbed, self.gateway.upstream, self._venue.outside.expand)
-        self._workload = Workload(self._venue, self._ids, journal, background, turns)
-        background.spawn(self._witnesses.watch())
+        venue.outside = await venue.open_endpoint(Caller("outside"))
+        await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
+        self._workload = Workload(venue, self._ids, journal, background, turns)
+        background.spawn(self._witness.watch(venue.run, tasks.settle))
 
     async def _start(self, script: type[Script], cleanup: AsyncExitStack) -> None:
-        plan, testbed, tasks, journal, background = (
-            self.plan,
-            self.plan.testbed,
-            self.tasks,
-            self.journal,
-            self.background,
-        )
-        clock, cluster, gateway, queues = self._clock, self.cluster, self.gateway, self.gateway.queues
+        plan, tasks, journal, background, cluster = self.plan, self.tasks, self.journal, self.background, self.cluster
+        testbed, clock, queues, witness = plan.testbed, self._clock, self.gateway.queues, self._witness
         clock.restart(plan.scenario.start_epoch)
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
@@ -122,22 +110,10 @@ class Drill:
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
-        scene = Scene(
-            testbed, self.account, clock, journal, cluster, monitoring, gateway, background, self.secrecy, self.folder
-        )
-        self._automation = await attach_to(scene, Caller("handlers"), self.options.seed, cleanup)
+        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, self.secrecy, self.folder)
+        self._automation = await attach_to(scene, self.gateway, Caller("handlers"), self.options.seed, cleanup)
         faults = Faults(testbed, tasks, self._errors, cluster, queues, journal, self._rng, self._automation.spoil)
-        self.script = script(
-            plan,
-            tasks,
-            self._holds,
-            faults,
-            self._workload,
-            self._witnesses,
-            journal,
-            background,
-            lambda: cluster.steady,
-        )
+        self.script = script(plan, tasks, self._holds, faults, self._workload, witness, cluster, journal, background)
         self._ending = Ending(plan, self.script, tasks, self._errors, cluster, queues, journal)
         cluster.start()
         background.spawn(self.script.play())

@@ -95,11 +95,8 @@ class Holds:
             await call.park_until(hold.over)
             if not call.is_connected() and not task.ended.is_set() and not task.caller.has_notice:
                 self._journal.note(events.GaveUp, task.name, point)
-        if (
-            point == "writing"
-            and task.is_stopping
-            and any(job.sent.kind == "stalled" for job in self._ledger.named(ids))
-        ):
+        may_stall = point == "writing" and task.is_stopping
+        if may_stall and any(job.sent.kind == "stalled" for job in self._ledger.named(ids)):
             self._journal.note(events.Stalled, task.name, ids)
             await call.park_until(task.ended)
             return False

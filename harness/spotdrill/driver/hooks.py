@@ -21,19 +21,12 @@ class DrillHooks:
     """`gateway.caller.Hooks` says what each means."""
 
     def __init__(
-        self,
-        plan: Plan,
-        tasks: Tasks,
-        holds: Holds,
-        errors: CallErrors,
-        ids: JobIds,
-        witness: Witness,
-        journal: Journal,
+        self, plan: Plan, tasks: Tasks, holds: Holds, errors: CallErrors, ids: JobIds, witness: Witness, log: Journal
     ) -> None:
         self.reach, self.jobs_in = holds.reach, ids.jobs_in
         self.sqs_error, self.write_error, self.call_error = errors.sqs_error, errors.write_error, errors.call_error
         self.is_result, self.saw_write = witness.is_result, witness.saw_write
-        self._tasks, self._holds, self._errors, self._journal = tasks, holds, errors, journal
+        self._tasks, self._holds, self._errors, self._journal = tasks, holds, errors, log
         self._calls_kept = self._receives_kept = 0
         self._is_undisturbed = not plan.scenario.steps or plan.name == "clean"
         self._aims_at_calls = any(step.point in CALL_POINTS for step in plan.scenario.steps)

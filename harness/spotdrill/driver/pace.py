@@ -14,7 +14,6 @@ from spotdrill.driver.tasks import Tasks
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.runtime.contract import Host
 from spotdrill.runtime.tracing import SWITCH
-from spotdrill.spec.testbed import Testbed
 from spotdrill.tracer.messages import Report
 
 # By how much a timer may be late, as on a busy host, so that a runtime's ticks need not be crossed one by one.
@@ -28,7 +27,7 @@ _SHORTEST_SUSPENSION, _WAKING_SECONDS = 5, 1
 class Pace:
     def __init__(
         self,
-        testbed: Testbed,
+        longest_job: float,
         clock: Clock,
         tasks: Tasks,
         holds: Holds,
@@ -37,7 +36,7 @@ class Pace:
         background: Background,
     ) -> None:
         self._clock, self._tasks, self._holds, self._gateway, self._host = clock, tasks, holds, gateway, host
-        self._longest_job = testbed.jobs.longest
+        self._longest_job = longest_job
         self._is_off_clock = False
         self.lockstep: Lockstep | None = None
         if tracing := host.tracing:
@@ -61,12 +60,8 @@ class Pace:
         return False
 
     def _may_skip(self, tasks: list[LiveTask], script: Script) -> bool:
-        if (
-            not script.may_jump
-            or self._clock.mode == "real"
-            or self._clock.is_held
-            or self._gateway.mirror.is_expecting
-        ):
+        clock, mirror = self._clock, self._gateway.mirror
+        if not script.may_jump or clock.mode == "real" or clock.is_held or mirror.is_expecting:
             return False
         return not any(self._is_off_clock or task.ecs.spec.clock == "real" or not task.has_begun for task in tasks)
 

@@ -1,7 +1,6 @@
 """What every script can do. A scenario's steps are one script; faults by hand and the Python API are two more."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from spotdrill.driver.background import Background, first_of
@@ -10,7 +9,8 @@ from spotdrill.driver.holds import Hold, Holds
 from spotdrill.driver.task import LiveTask
 from spotdrill.driver.tasks import Tasks
 from spotdrill.driver.workload import Workload
-from spotdrill.evidence.witnesses import Witnesses
+from spotdrill.ecs.cluster import Cluster
+from spotdrill.evidence.witness import Witness
 from spotdrill.history.journal import Journal
 from spotdrill.load.plan import Plan
 from spotdrill.spec.faults import Action, Send
@@ -31,10 +31,10 @@ class Script:
     holds: Holds
     faults: Faults
     workload: Workload
-    witnesses: Witnesses
+    witness: Witness
+    cluster: Cluster
     journal: Journal
     background: Background
-    is_steady: Callable[[], bool]  # every service has its tasks
 
     def __post_init__(self) -> None:
         self.is_open = True  # its owner may yet add a step, so the scenario cannot end
@@ -97,7 +97,7 @@ class Script:
     def _has_come(self, step: Step) -> bool:
         if step.at == "stopped":
             return all(task.ended.is_set() for task in self._victims)
-        return self.is_steady() and not any(task.is_starting or task.is_stopping for task in self.tasks)
+        return self.cluster.steady and not any(task.is_starting or task.is_stopping for task in self.tasks)
 
     async def _is_at_work(self, hold: Hold, is_frozen: bool, to_freeze: bool, cpu: float) -> bool:
         """Let the work begin, until it sleeps or has used `cpu`, and then look whether it is already over."""
@@ -106,7 +106,7 @@ class Script:
             await first_of(task.settle(cpu=cpu), hold.about_to_write.wait())
             if to_freeze:
                 await task.running.freeze()
-        await self.witnesses.refresh()
+        await self.witness.refresh()
         await self._clock.caught_up()
         task.running.read_output()
         return not (task.ended.is_set() or all(job.is_done for job in self.journal.ledger.named(hold.ids)))

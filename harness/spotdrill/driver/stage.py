@@ -8,17 +8,18 @@ from dataclasses import dataclass, field
 
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
-from spotdrill.clock import Clock
 from spotdrill.containers.owner import dead_locks
 from spotdrill.driver.options import Options
 from spotdrill.driver.standing.control import remove_dead_sockets
 from spotdrill.driver.turns import Turns
 from spotdrill.errors import SpecError
 from spotdrill.load.plan import Plan
-from spotdrill.runtime.contract import Host, Runtime
+from spotdrill.runtime.contract import Runtime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
 from spotdrill.scratch import remove_dead_scratch
+
+_CONTAINER_KEYS = ("sidecars", "entry_point")
 
 
 def cores() -> int:
@@ -30,21 +31,6 @@ class Stage:
     runtime: Runtime
     backend: Backend
     turns: Turns = field(default_factory=lambda: Turns(cores()))
-
-
-class _AfterBackend:
-    """Holds tasks back until a slow backend is up. A call that waited for it would eat into their timeouts."""
-
-    def __init__(self, runtime: Runtime, backend: Backend) -> None:
-        self.name, self.limits = runtime.name, runtime.limits
-        self._runtime = runtime
-        self._backend = backend
-
-    @asynccontextmanager
-    async def host(self, plan: Plan, clock: Clock) -> AsyncIterator[Host]:
-        async with self._runtime.host(plan, clock) as host:
-            await self._backend.url()
-            yield host
 
 
 @asynccontextmanager
@@ -83,17 +69,19 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
             runtime = ProcessRuntime(
                 stack.enter_context(Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")))
             )
-        yield Stage(runtime if backend_name == "embedded" else _AfterBackend(runtime, backend), backend)
+        yield Stage(runtime, backend)
 
 
 def _runs_in_containers(options: Options, plans: Sequence[Plan]) -> bool:
     """Raises SpecError rather than leave out a part of the testbed that only containers can give."""
     services = [(name, service) for plan in plans for name, service in plan.testbed.services.items()]
-    if options.runtime == "docker" or (options.runtime is None and any(it.needs_docker for _, it in services)):
+    if options.runtime == "docker" or (
+        options.runtime is None and any(service.needs_docker for _, service in services)
+    ):
         return True
     obstacles = [
-        *(f"{name} has no `command`" for name, it in services if it.command is None),
-        *(f"{name} has `{key}`" for name, it in services for key in ("sidecars", "entry_point") if getattr(it, key)),
+        *(f"{name} has no `command`" for name, service in services if service.command is None),
+        *(f"{name} has `{key}`" for name, service in services for key in _CONTAINER_KEYS if getattr(service, key)),
         *("the services of `compose` can be reached only from containers" for plan in plans if plan.testbed.compose),
         *(
             f"{plan.name} deploys an image"

@@ -127,7 +127,7 @@ class Steps(Script):
 
     async def _lands(self, step: Step, hold: Hold, freezes: bool, cpu: float) -> bool:
         task, jobs = hold.task, self.journal.ledger.named(hold.ids)
-        has_fired = await self._is_at_work(hold, freezes, self.witnesses.runs_check, cpu)
+        has_fired = await self._is_at_work(hold, freezes, self.witness.runs_check, cpu)
         struck_at = self._clock.now()
         if has_fired:
             await self._fire(step, hold)
@@ -135,7 +135,7 @@ class Steps(Script):
             struck_at = min(strikes, default=struck_at)
         else:
             self.holds.release(hold)
-        if (freezes or self.witnesses.runs_check) and not task.is_frozen:
+        if (freezes or self.witness.runs_check) and not task.is_frozen:
             await task.running.thaw()
         return has_fired and any(job.done_at is None or job.done_at > struck_at for job in jobs)
 

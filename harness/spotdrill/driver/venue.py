@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from spotdrill.aws import Account
 from spotdrill.driver.environment import Environment
-from spotdrill.evidence.check import CommandFailed
+from spotdrill.errors import TestbedError
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
-from spotdrill.runtime.contract import Finished, Host
+from spotdrill.runtime.contract import Host
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
 
@@ -25,28 +25,24 @@ class Venue:
     hide: Callable[[str], str]
     outside: Environment = field(init=False)  # for callers that are not tasks
 
-    async def open(self) -> None:
-        self.outside = await self.open_endpoint(Caller("outside"))
-
     async def open_endpoint(self, caller: Caller, service: Service | None = None) -> Environment:
         await self.gateway.open(caller)
         address = await self.host.expose(caller.port)
         caller.url = address.url
         return Environment(self.testbed, self.account, address, service)
 
-    async def run(self, key: str, words: Sequence[str], through: Environment | None = None, **job: str) -> Finished:
-        """Run the command of the setting `key` with the worker's variables. Raises CommandFailed."""
+    async def run(
+        self, key: str, words: Sequence[str], must_work: bool, through: Environment | None = None, **job: str
+    ) -> str:
+        """Run the command of the setting `key` with the worker's variables. Returns its output, unless it failed."""
         environment, service = through or self.outside, self.testbed.services[self.testbed.main_service]
         command = [environment.expand(word, **job) for word in words]
         variables = environment.around({**service.env, **service.secrets})
         finished = await self.host.run(command, variables, _COMMAND_SECONDS[key])
-        if finished.code:
+        if finished.code and must_work:
             raise self.failure(f"`{key}` exited with status {finished.code}", finished.stdout + finished.stderr)
-        return finished
+        return "" if finished.code else finished.stdout
 
-    async def output_of(self, key: str, words: Sequence[str]) -> str:
-        return (await self.run(key, words)).stdout
-
-    def failure(self, what: str, output: str) -> CommandFailed:
+    def failure(self, what: str, output: str) -> TestbedError:
         shown = self.hide(output)[-_SHOWN_OUTPUT:]  # cut afterwards, since half a secret would not be recognised
-        return CommandFailed(f"{what}.\n{shown}".strip())
+        return TestbedError(f"{what}.\n{shown}".strip())

@@ -7,13 +7,12 @@ import re
 from base64 import b64encode
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
 
 from spotdrill.aws import ApiError, Json
 from spotdrill.driver.background import Background
 from spotdrill.driver.envelopes import s3_event, sns_notification
 from spotdrill.driver.job_ids import JobIds
-from spotdrill.driver.resources import backend_client
+from spotdrill.driver.resources import put_object
 from spotdrill.driver.turns import NEW_SCENARIO, TIMED, Turns
 from spotdrill.driver.venue import Venue
 from spotdrill.errors import TestbedError
@@ -49,15 +48,11 @@ class Workload:
         self._targets = [queue.sqs_name for queue in targets if queue]
         samples = sample_bodies(self._jobs, testbed.folder)
         self._samples = itertools.cycle(samples) if samples else None
-        self._s3: Any = None
         self._produced: deque[_Job] = deque()
         self._numbers = itertools.count(1)
 
     async def prepare(self, sends: list[Send]) -> None:
         """A slow producer would move the fault, so it runs ahead of time and what it sent is replayed."""
-        if self._jobs.envelope and self._jobs.envelope.s3:
-            url = await self._venue.gateway.upstream.url()
-            self._s3 = await asyncio.to_thread(backend_client, "s3", self._venue.account, url)
         if self._jobs.send:
             count = sum(self._count(send) for send in sends if self._is_produced(self._kind(send)))
             # In the background, so that a failure of one ends the others.
@@ -136,7 +131,7 @@ class Workload:
         epoch = self._journal.clock.timestamp()
         if envelope and envelope.s3:
             key, content = outside.expand(envelope.key, **job.variables), body.encode()
-            await asyncio.to_thread(self._s3.put_object, Bucket=account.bucket(envelope.s3), Key=key, Body=content)
+            await put_object(self._venue.gateway.upstream, envelope.s3, key, content)
             body = s3_event(envelope.s3, key, content, job.number, account, epoch)
         if envelope and envelope.sns:
             return {"MessageBody": sns_notification(envelope.sns, body, attributes, account, epoch)}
@@ -147,11 +142,10 @@ class Workload:
         async with self._turns.take(rank):
             caller = Caller("producer", recording=job.messages)
             environment = await self._venue.open_endpoint(caller)
-            finished = await self._venue.run("jobs.send", self._jobs.send or (), environment, **job.variables)
+            output = await self._venue.run("jobs.send", self._jobs.send or (), True, environment, **job.variables)
             self._venue.gateway.shut(caller)
         if not job.messages:
-            what = "`jobs.send` sent nothing to the testbed's queues"
-            raise self._venue.failure(what, finished.stdout + finished.stderr)
+            raise self._venue.failure("`jobs.send` sent nothing to the testbed's queues", output)
         if self._queue and all(queue != self._queue.sqs_name for queue, _ in job.messages):
             name = job.messages[0][0]
             if not self._testbed.find_queue(name):

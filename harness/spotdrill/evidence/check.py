@@ -3,11 +3,8 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 
 from spotdrill.clock import Timer
-from spotdrill.errors import TestbedError
-from spotdrill.evidence.witness import Witness
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ids import ids_in
@@ -15,22 +12,20 @@ from spotdrill.history.journal import Journal
 
 _FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
 
-
-@dataclass(frozen=True)
-class Shell:
-    """What a check needs from the place where tasks run."""
-
-    run: Callable[[str, Sequence[str]], Awaitable[str]]  # a setting's key and its command -> what that printed
-    let_tasks_settle: Callable[[], Awaitable[None]]
+# Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
+RunCommand = Callable[[str, Sequence[str], bool], Awaitable[str]]
+Settle = Callable[[], Awaitable[None]]
 
 
-class CommandFailed(TestbedError):
-    """A command of the team's own exited with a status other than 0."""
-
-
-class CheckWitness(Witness):
-    def __init__(self, command: tuple[str, ...], journal: Journal, shell: Shell) -> None:
-        self._command, self._journal, self._clock, self._shell = command, journal, journal.clock, shell
+class Check:
+    def __init__(self, command: tuple[str, ...], journal: Journal, run: RunCommand, settle: Settle) -> None:
+        self._command, self._journal, self._clock, self._run, self._settle = (
+            command,
+            journal,
+            journal.clock,
+            run,
+            settle,
+        )
         self._seen = Counter[str]()
         self._wanted = asyncio.Event()
         self._release: Callable[[], None] | None = None
@@ -39,10 +34,11 @@ class CheckWitness(Witness):
         self._lock = asyncio.Lock()
         journal.subscribe(self._on_event)
 
-    async def watch(self) -> None:
+    async def poll(self) -> None:
+        """A failure here may only mean that the worker has not made its table yet."""
         while True:
             await self._wanted.wait()
-            await self._shell.let_tasks_settle()
+            await self._settle()
             self._wanted.clear()
             release, self._release = self._release, None
             await self.refresh()
@@ -52,13 +48,8 @@ class CheckWitness(Witness):
 
     async def refresh(self, must_work: bool = False) -> None:
         async with self._lock:
-            try:
-                with self._clock.held():
-                    lines = (await self._shell.run("done.check", self._command)).splitlines()
-            except CommandFailed:  # early on, the worker may only not have made its table yet
-                if must_work:
-                    raise
-                return
+            with self._clock.held():
+                lines = (await self._run("done.check", self._command, must_work)).splitlines()
             counts = Counter(id for line in lines for id in ids_in(line) if id in self._journal.ledger.job_of)
             for id in (counts - self._seen).elements():
                 self._journal.note(events.Evidence, id)

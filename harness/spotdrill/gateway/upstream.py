@@ -12,7 +12,7 @@ from spotdrill.errors import TestbedError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=60)
 _HOP_HEADERS = {"host", "authorization", "connection", "content-length", "transfer-encoding", "expect", "keep-alive"}
-_JSON_TARGETS = {"sqs": "AmazonSQS", "dynamodb": "DynamoDB_20120810"}
+_JSON_TARGETS = {"sqs": "AmazonSQS", "dynamodb": "DynamoDB_20120810", "ssm": "AmazonSSM"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,10 @@ class Upstream:
             raise TestbedError(f"The backend at {base} stopped answering: {error or 'timed out'}.") from None
 
     async def attempt(self, service: str, action: str, params: Json) -> Reply:
-        headers = {"X-Amz-Target": f"{_JSON_TARGETS[service]}.{action}", "Content-Type": "application/x-amz-json-1.0"}
+        headers = {
+            "X-Amz-Target": f"{_JSON_TARGETS.get(service, service)}.{action}",
+            "Content-Type": "application/x-amz-json-1.0",
+        }
         return await self.forward(service, "POST", "/", headers, json.dumps(params).encode())
 
     async def call(self, service: str, action: str, params: Json) -> Json:
