@@ -1,30 +1,26 @@
 """A testbed that is driven step by step."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal, TypeVar, cast
 
-from spotdrill.api.engine import Engine
+from spotdrill.api.loop_thread import LoopThread
 from spotdrill.api.result import DrillFailed, Result, timeline_in
 from spotdrill.api.settings import Settings, as_document
 from spotdrill.api.stepper import Stepper
 from spotdrill.checks.result import ScenarioResult
-from spotdrill.driver.background import first_of
 from spotdrill.driver.faults import Missed
 from spotdrill.driver.options import Options
 from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
-from spotdrill.driver.standing.testbed import StandingTestbed
+from spotdrill.driver.standing.testbed import StandingTestbed, lone_step
 from spotdrill.driver.suite import judge_saved
 from spotdrill.errors import SpecError, suggest
 from spotdrill.load.plan import Plan
-from spotdrill.load.references import check_steps
-from spotdrill.load.validation import validate
 from spotdrill.spec.faults import Victims
-from spotdrill.spec.scenario import Moment, Point, Scenario, Step
+from spotdrill.spec.scenario import Moment, Point, Step
 from spotdrill.spec.values import parse_duration
 
 T = TypeVar("T")
@@ -46,7 +42,7 @@ class LiveTestbed:
     environment: dict[str, str]  # the endpoint, keys and QUEUE_URL, for a client in the test itself
 
     def __init__(
-        self, engine: Engine, plan: Plan, options: Options, conclude: Callable[[list[ScenarioResult]], Result]
+        self, engine: LoopThread, plan: Plan, options: Options, conclude: Callable[[list[ScenarioResult]], Result]
     ) -> None:
         self._engine, self._plan, self._options, self._conclude = engine, plan, options, conclude
         self._folder = options.out / plan.name
@@ -147,12 +143,8 @@ class LiveTestbed:
 
     async def _run(self) -> None:
         async with open_stage(self._options, [self._plan]) as stage:
-            session = self._session = Session(self._plan, stage, self._options, self._folder, Stepper)
-            running = asyncio.ensure_future(session.run())
-            await first_of(asyncio.shield(running), session.drill.is_up.wait())
-            if session.drill.is_up.is_set():
-                session.background.spawn(self._open_front_door())
-            await running
+            self._session = Session(self._plan, stage, self._options, self._folder, Stepper)
+            await self._session.run(self._open_front_door)
 
     async def _open_front_door(self) -> None:
         self._stepper = cast(Stepper, self._session.drill.script)
@@ -163,13 +155,10 @@ class LiveTestbed:
 
     def _step(self, name: str, **settings: Any) -> Step:
         __tracebackhide__ = True
-        document = as_document({"steps": [settings]}, name)
         try:
-            scenario = validate(Scenario, document)
-            check_steps(document, scenario, self._plan.testbed)
+            return lone_step(as_document(settings, name).data, self._plan.testbed)
         except SpecError as error:
-            raise SpecError(f"{name}(): {str(error).partition('steps[0].')[2]}") from None  # there is no such file
-        return scenario.steps[0]
+            raise SpecError(f"{name}(): {error}") from None
 
     def _do(self, name: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True

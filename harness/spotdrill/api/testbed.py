@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from spotdrill.api.engine import Engine
 from spotdrill.api.live import LiveTestbed
+from spotdrill.api.loop_thread import LoopThread
 from spotdrill.api.result import Result
 from spotdrill.api.settings import Settings, as_document
 from spotdrill.checks.result import ScenarioResult
@@ -84,7 +84,7 @@ class Testbed:
             raise document.error(("steps",), "has no place here. Give a whole scenario to `run`")
         plan = make_plan(_STEP_BY_STEP, self._document(), document)
         options, _ = self._begin([plan])
-        with Engine() as engine:
+        with LoopThread() as engine:
             live = LiveTestbed(engine, plan, options, lambda it: self._conclude(options, it, can_replay=False))
             try:
                 yield live
@@ -120,7 +120,7 @@ def _plans(testbed: Document, scenarios: Sequence[Source]) -> list[Plan]:
 
 def _run_to_the_end(plans: Sequence[Plan], options: Options, learner: Learner) -> list[ScenarioResult]:
     suites: list[Suite] = []
-    with Engine() as engine:
+    with LoopThread() as engine:
         running = engine.submit(run_plans(plans, options, suites.append, plans_after=learner.plans_after))
         try:
             return running.result()

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import traceback
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Literal
@@ -49,8 +50,11 @@ class Session:
         self._stop = self._stop or (reason, detail)
         self._stopped.set()
 
-    async def run(self) -> None:
-        """Whatever goes wrong ends up in the history, and every task is gone when this returns."""
+    async def run(self, owner: Callable[[], Coroutine[None, None, None]] | None = None) -> None:
+        """Whatever goes wrong ends up in the history, and every task is gone when this returns.
+
+        `owner` runs beside the drill from when that is up, to work it by hand.
+        """
         began, background = time.monotonic(), self.background
         self._begin()
         if because := self.plan.skipped_because:
@@ -60,7 +64,7 @@ class Session:
             async with AsyncExitStack() as cleanup:
                 try:
                     if not self._stop:
-                        background.spawn(self._watch_pauses())
+                        background.spawn(self._once_up(owner))
                         await first_of(background.spawn(self.drill.play(self._script, cleanup)), self._stopped.wait())
                 finally:
                     output = self.drill.tasks.last_output()
@@ -100,9 +104,11 @@ class Session:
         if not self.journal.failure:
             scenario_folder.save_settings(self._folder, saved._asdict())
 
-    async def _watch_pauses(self) -> None:
+    async def _once_up(self, owner: Callable[[], Coroutine[None, None, None]] | None) -> None:
         """End as broken if a pause of spotdrill itself may have changed the verdict, so that the history says so."""
         await self.drill.is_up.wait()
+        if owner:
+            self.background.spawn(owner())
         try:
             # Whoever works a testbed by hand keeps it to the end.
             await self.pauses.until_in_doubt(goes_on=lambda: self.drill.script.is_open)

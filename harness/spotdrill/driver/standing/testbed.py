@@ -10,7 +10,6 @@ from pathlib import Path
 
 from spotdrill.aws import Json
 from spotdrill.checks.timeline import news_of
-from spotdrill.driver.background import first_of
 from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Missed
@@ -30,7 +29,8 @@ from spotdrill.load.references import check_steps
 from spotdrill.load.validation import validate
 from spotdrill.runtime.contract import Address
 from spotdrill.spec.faults import Action, Deploy, Victims
-from spotdrill.spec.scenario import Scenario
+from spotdrill.spec.scenario import Scenario, Step
+from spotdrill.spec.testbed import Testbed
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,16 +91,24 @@ class StandingTestbed:
         return await drill.background.spawn(apply(), holds_clock=True)
 
     def _action(self, settings: Json) -> Action:
-        document = Document.of({"steps": [{"do": settings}]}, "fault")
         try:
-            scenario = validate(Scenario, document)
-            check_steps(document, scenario, self._drill.plan.testbed)
+            step = lone_step({"do": settings}, self._drill.plan.testbed)
         except SpecError as error:
-            raise SpecError(str(error).partition("steps[0].do")[2].lstrip(". ")) from None  # there is no such file
-        step = scenario.steps[0]
+            raise SpecError(str(error).removeprefix("do").lstrip(". ")) from None
         if isinstance(step.do.fault, Deploy) and step.do.fault.model_fields_set - {"service"}:
             raise SpecError("A standing testbed runs only what its file declares. Change the file, and start it again.")
         return step.do
+
+
+def lone_step(settings: Json, testbed: Testbed) -> Step:
+    """A step that comes from no file, so that an error names none."""
+    document = Document.of({"steps": [settings]}, "step")
+    try:
+        scenario = validate(Scenario, document)
+        check_steps(document, scenario, testbed)
+    except SpecError as error:
+        raise SpecError(str(error).partition("steps[0].")[2]) from None
+    return scenario.steps[0]
 
 
 async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers: Watchers) -> None:
@@ -121,13 +129,8 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
                 session.abort("cancelled", f"The testbed was stopped by {signal} before it had settled.")
 
         async def serve() -> None:
-            await drill.is_up.wait()
-            try:
-                await testbed.open_front_door(port)
-                await stage.backend.url()
-            except TestbedError as error:
-                session.abort("broke", str(error))
-                return
+            await testbed.open_front_door(port)
+            await stage.backend.url()
             server = await asyncio.start_unix_server(testbed.answer, sock=control.listen(socket))
             try:
                 watchers.on_up(testbed.environment)
@@ -138,6 +141,4 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
 
         session.journal.subscribe(tell)
         with on_stop_signal(stop):
-            running = asyncio.ensure_future(session.run())
-            await first_of(asyncio.shield(running), serve())
-            await running
+            await session.run(serve)

@@ -11,7 +11,7 @@ from spotdrill.driver.suite import run_engine
 T = TypeVar("T")
 
 
-class Engine:
+class LoopThread:
     def __enter__(self) -> Self:
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
         self._over = asyncio.Event()
