@@ -26,7 +26,7 @@ from spotdrill.runtime.contract import Exit
 from spotdrill.spec.faults import Action
 from spotdrill.sqs.message import Draft
 from spotdrill.sqs.queue import Context, Poll, Queue
-from spotdrill.sqs.settings import Settings, attributes_of
+from spotdrill.sqs.settings import Settings
 
 ACCOUNT = Account("111122223333", "us-east-1")
 
@@ -89,7 +89,7 @@ class Rig:
         journal = self.journal = Journal(self.clock, Ledger(), None, None)
         journal.subscribe(self.history.append)
         context = Context(ACCOUNT, self.clock, journal.record, NoProcess(), testbed.assume)
-        settings = Settings(attributes_of(testbed.jobs_queue, ACCOUNT))
+        settings = Settings(fifo=False)
         self.queue = context.queues["jobs"] = Queue("jobs", settings, context)
         self.background, self.tasks = Background(self.clock), Tasks(journal)
         self.cluster = Cluster(testbed, ACCOUNT, self.clock, journal, self, rng)

@@ -20,6 +20,6 @@ class Journal(Recorder):
         self.clock, self.ledger = clock, ledger
         self.subscribe(ledger.apply)  # first, so that every other listener finds the ledger up to date
 
-    def note(self, kind: Callable[Concatenate[float, P], Event], *fields: P.args, **named: P.kwargs) -> None:
+    def note(self, kind: Callable[Concatenate[float, P], Event], /, *fields: P.args, **named: P.kwargs) -> None:
         """Record an event that happens now."""
         self.record(kind(self.clock.now(), *fields, **named))
