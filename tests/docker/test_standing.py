@@ -15,7 +15,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from spotdrill.containers.leftovers import remove_dead_runs
-from spotdrill.driver.standing import control
+from spotdrill.driver import control
 from tests.support import ROOT, WORKERS, require, wait_until
 
 MINIMAL = WORKERS / "minimal"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spotdrill.aws import Json
 from spotdrill.cli import flags
-from spotdrill.driver.standing import control
+from spotdrill.driver import control
 from spotdrill.errors import SpecError, TestbedError
 
 _COMPOSE_LABEL = "spotdrill.standing"

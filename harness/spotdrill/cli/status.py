@@ -8,7 +8,7 @@ import click
 
 from spotdrill.aws import Json
 from spotdrill.cli import flags, standing
-from spotdrill.driver.standing.control import exports
+from spotdrill.driver.control import exports
 
 
 @click.command("status")

@@ -32,9 +32,9 @@ def command(
     Ctrl-C lets it settle, and gives the verdict on all that happened.
     """
     from spotdrill.checks.result import EXIT_STATUS
+    from spotdrill.driver import control
     from spotdrill.driver.options import Options
     from spotdrill.driver.secrecy import Secrecy
-    from spotdrill.driver.standing import control
     from spotdrill.driver.standing.testbed import Watchers, stand
     from spotdrill.driver.suite import run_engine
     from spotdrill.load.document import Document

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from spotdrill.backend.contract import Backend
 from spotdrill.backend.embedded import EmbeddedBackend
 from spotdrill.containers.owner import dead_locks
+from spotdrill.driver.control import remove_dead_sockets
 from spotdrill.driver.options import Options
-from spotdrill.driver.standing.control import remove_dead_sockets
 from spotdrill.driver.turns import Turns
 from spotdrill.errors import SpecError
 from spotdrill.load.plan import Plan

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from spotdrill.aws import Json
 from spotdrill.checks.timeline import news_of
+from spotdrill.driver import control
 from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Missed
@@ -17,7 +18,6 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.script import Script
 from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
-from spotdrill.driver.standing import control
 from spotdrill.driver.standing.snapshot import snapshot
 from spotdrill.driver.suite import on_stop_signal
 from spotdrill.errors import SpecError, TestbedError, suggest
