@@ -46,7 +46,7 @@ async def let_run():
 
 
 class NoProcess:
-    """Stands for a task's processes, its log, and the store of a queue."""
+    """Stands for a task's processes and its log."""
 
     stop_signal, tail = "SIGTERM", ()
 
@@ -70,7 +70,7 @@ class NoProcess:
         pass
 
     stop = settle = processes
-    read_output = keep = drop = close
+    read_output = close
 
 
 class QuietTask(LiveTask):
@@ -88,7 +88,7 @@ class Rig:
         self.testbed, self.clock, self.history = testbed, Clock("virtual"), []
         journal = self.journal = Journal(self.clock, Ledger(), None, None)
         journal.subscribe(self.history.append)
-        context = Context(ACCOUNT, self.clock, journal.record, NoProcess(), testbed.assume)
+        context = Context(ACCOUNT, self.clock, journal.record, testbed.assume)
         settings = Settings(fifo=False)
         self.queue = context.queues["jobs"] = Queue("jobs", settings, context)
         self.background, self.tasks = Background(self.clock), Tasks(journal)

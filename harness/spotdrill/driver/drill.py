@@ -73,7 +73,6 @@ class Drill:
             for error in self._errors.unspent:
                 self.journal.note(events.FaultMissed, error.step, error.name, "no call came that it could spoil")
             await self._witness.refresh(must_work=True)
-            await self.gateway.mirror.audit()
 
     async def _set_up(self, cleanup: AsyncExitStack) -> None:
         """All that can be done before the clock starts."""
@@ -86,10 +85,11 @@ class Drill:
         hooks = DrillHooks(self.plan, tasks, self._holds, self._errors, self._ids, self._witness, journal)
         self.gateway = Gateway(testbed, self.account, self._clock, journal, hooks, backend.url, background.fail)
         cleanup.push_async_callback(self.gateway.close)
-        background.spawn(self.gateway.mirror.run())
+        background.spawn(self.gateway.inlet.run())
         host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self._clock))
+        self.gateway.tasks_follow_clock = host.tracing is not None
         if backend.name != "embedded":
-            await backend.url()  # a call that waited for a slow backend would eat into the tasks' timeouts
+            await self.gateway.inlet.open_to_jobs()
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
         venue = Venue(testbed, self.account, self.gateway, host, hide)
         logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)

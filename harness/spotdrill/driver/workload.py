@@ -64,11 +64,12 @@ class Workload:
             return []
         kind = self._kind(send)
         jobs = [await self._next_job(kind) for _ in range(self._count(send))]
+        drafts = iter(await self._venue.gateway.inlet.carry([message for job in jobs for message in job.messages]))
         for slot, job in enumerate(jobs):
             group = job.messages[0][1].group
             self._journal.note(events.JobSent, job.id, job.items, kind, group, slot if in_cycle else None)
-            for name, draft in job.messages:
-                self._queues[name].send(draft, (job.id,), None)
+            for name, _ in job.messages:
+                self._queues[name].send(next(drafts), (job.id,), None)
         for queue in list(self._queues.values()):
             queue.dispatch()
         return [job.id for job in jobs]

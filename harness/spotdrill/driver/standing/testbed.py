@@ -55,6 +55,9 @@ class StandingTestbed:
             raise TestbedError(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Change --port.") from None
         variables = Environment(drill.plan.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
         self.environment = {name: value for name, value in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
+        if drill.gateway.inlet.is_open and (queue := drill.plan.testbed.jobs_queue):
+            url = self.environment["BACKEND_URL"] = await drill.gateway.upstream.url()
+            self.environment["BACKEND_QUEUE_URL"] = f"{url}/{drill.account.id}/{queue.sqs_name}"
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
@@ -130,7 +133,6 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
 
         async def serve() -> None:
             await testbed.open_front_door(port)
-            await stage.backend.url()
             server = await asyncio.start_unix_server(testbed.answer, sock=control.listen(socket))
             try:
                 watchers.on_up(testbed.environment)
