@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Moment
 from spotdrill.history import events
-from spotdrill.history.event import Event
+from spotdrill.history.event import Event, some
 from spotdrill.history.ledger import Job, Ledger, Task
 from spotdrill.spec.values import format_duration
 
@@ -47,8 +47,11 @@ class Timelines:
         told = ((n, narrate(self._record.events[n], ledger)) for n in indexes)
         moments = [Moment(n, round(self._record.events[n].t, 3), text) for n, text in told if text]
         kept = {self._index[id(refusal)] for refusal in refusals}  # which may be all that explains it
-        middle = range(_LONGEST // 2, len(moments) - _LONGEST // 2)
-        return tuple(moment for place, moment in enumerate(moments) if place not in middle or moment.event in kept)
+        cut = [moment for moment in moments[_LONGEST // 2 : -(_LONGEST // 2)] if moment.event not in kept]
+        if len(cut) < 2:
+            return tuple(moments)
+        gap, left_out = replace(cut[0], text=f"({len(cut)} more steps, up to {cut[-1].t:.2f}s)"), set(cut[1:])
+        return tuple(gap if moment is cut[0] else moment for moment in moments if moment not in left_out)
 
     @cached_property
     def _index(self) -> dict[int, int]:
@@ -121,10 +124,10 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
         case events.Discarded():
             return f"{name(event.message)} is discarded ({event.reason})"
         case events.Wrote():
-            return f"{event.task} writes {', '.join(event.ids[:2])} to {event.target}: {event.outcome}"
+            return f"{event.task} writes {some(event.ids, 2)} to {event.target}: {event.outcome}"
         case events.FaultFired():
             where = f" at `{event.point}`" if event.point else ""
-            return " ".join(filter(None, ("fault:", event.fault, ", ".join(event.tasks[:5]), event.detail))) + where
+            return " ".join(filter(None, ("fault:", event.fault, some(event.tasks), event.detail))) + where
         case events.SawStopped():
             return f"{event.task} reads DesiredStatus STOPPED"
         case events.Signalled():

@@ -5,7 +5,7 @@ import math
 import random
 import secrets
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +39,7 @@ from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history import events
 from spotdrill.history.journal import Journal
+from spotdrill.history.log_times import LogTimes
 from spotdrill.load.plan import Plan
 from spotdrill.spec.faults import Send
 
@@ -78,6 +79,7 @@ class Drill:
         """All that can be done before the clock starts."""
         testbed, tasks, journal, background = self.plan.testbed, self.tasks, self.journal, self.background
         backend, turns, hide = self.stage.backend, self.stage.turns, self.secrecy.hide
+        self._times = cleanup.enter_context(closing(LogTimes(self.folder / "logs", journal)))
         self._holds = Holds(testbed, tasks, journal, self.options.traces)
         self._errors = CallErrors(tasks, journal, bool(testbed.queues))
         self._ids = JobIds(testbed, journal)
@@ -92,7 +94,7 @@ class Drill:
             await self.gateway.inlet.open_to_jobs()
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
         venue = Venue(testbed, self.account, self.gateway, host, hide)
-        logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)
+        logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail, self._times)
         self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
         venue.outside = await venue.open_endpoint(Caller("outside"))
@@ -110,7 +112,18 @@ class Drill:
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
-        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, self.secrecy, self.folder)
+        scene = Scene(
+            testbed,
+            self.account,
+            clock,
+            journal,
+            cluster,
+            monitoring,
+            background,
+            self.secrecy,
+            self.folder,
+            self._times,
+        )
         self._automation = await attach_to(scene, self.gateway, Caller("handlers"), self.options.seed, cleanup)
         faults = Faults(testbed, tasks, self._errors, cluster, queues, journal, self._rng, self._automation.spoil)
         self.script = script(plan, tasks, self._holds, faults, self._workload, witness, cluster, journal, background)

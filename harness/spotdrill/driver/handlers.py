@@ -91,6 +91,9 @@ async def _spawn(
 
 
 def _log(scene: Scene, function: str, output: bytes) -> None:
-    with (scene.folder / "logs" / f"function-{function}.log").open("a", encoding="utf-8") as log:
-        if log.tell() < _MAX_LOG_BYTES:
-            log.write(scene.secrecy.hide(output.decode(errors="replace")))
+    name, text = f"function-{function}", scene.secrecy.hide(output.decode(errors="replace"))
+    with (scene.folder / "logs" / f"{name}.log").open("a", encoding="utf-8") as log:
+        if (room := _MAX_LOG_BYTES - log.tell()) > 0:
+            if scene.log_times:
+                scene.log_times.note(name, text)
+            log.write(text if len(text.encode()) < room else f"{text}\n[spotdrill: this log is full]\n")

@@ -14,6 +14,7 @@ from spotdrill.spec.faults import is_call
 from spotdrill.spec.scenario import CALL_POINTS, Point
 
 _KEPT_CALLS = 20_000  # a job's last call comes after one for each of its items
+_KEPT_FOR_READERS = 2000  # of calls that no fault will be aimed at, and that only the report shows
 _KEPT_RECEIVES = 3
 
 
@@ -53,7 +54,10 @@ class DrillHooks:
             self._receives_kept += is_receive
             if not is_receive or self._receives_kept <= _KEPT_RECEIVES:
                 self._calls_kept += 1
-                self._journal.note(events.Called, task.name, intent.name, intent.ids, intent.shape, intent.is_batch)
+                about = intent.name, intent.ids, intent.shape, intent.is_batch
+                self._journal.note(events.Called, task.name, *about, is_draining=call.caller.has_notice)
+                if not self._keeps_calls(call.caller):
+                    self._journal.note(events.CallsOmitted)
         return await self._reach_call(call, "calling", intent)
 
     async def answering(self, call: Call, intent: Intent) -> None:
@@ -64,7 +68,7 @@ class DrillHooks:
             task.note_empty_poll()
 
     def _keeps_calls(self, caller: Caller) -> bool:
-        return (self._is_undisturbed or caller.has_notice) and self._calls_kept < _KEPT_CALLS
+        return self._calls_kept < (_KEPT_CALLS if self._is_undisturbed or caller.has_notice else _KEPT_FOR_READERS)
 
     async def _reach_call(self, call: Call, point: Point, intent: Intent) -> bool:
         trap = self._holds.trap

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from spotdrill.errors import TestbedError
 from spotdrill.history.ids import ID
+from spotdrill.history.log_times import LogTimes
 
 MAX_LOG_BYTES = 16 * 1024 * 1024  # for each scenario
 _MAX_LINE_BYTES = 2 * 1024 * 1024  # room for the largest message
@@ -24,6 +25,7 @@ class Logs:
     hide: Callable[[str], str]
     on_line: Callable[[str, int, str], None]  # given the task, the line's number and the line
     fail: Callable[[Exception], None]
+    times: LogTimes
     room: int = MAX_LOG_BYTES
 
 
@@ -56,6 +58,8 @@ class TaskLog:
     def _take(self, lines: bytes) -> None:
         # What follows a lone carriage return is drawn over the line, so it starts a line of its own.
         text = _ESCAPES.sub(b"", lines).replace(b"\r", b"\n").decode(errors="replace")
+        if self._logs.room > 0:
+            self._logs.times.note(self._task, text)
         if ID.search(text):
             for number, line in enumerate(text.split("\n")[:-1], self._lines + 1):
                 self._logs.on_line(self._task, number, line)

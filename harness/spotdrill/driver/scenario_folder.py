@@ -19,6 +19,8 @@ SIMULATED_HISTORY = "events.jsonl"
 _HISTORIES = (HISTORY, SIMULATED_HISTORY)
 _SETTINGS = ("testbed", "scenario")
 _BEGAN = b'{"event":"began","t":'
+_LOG_TIMES = "logs/times.jsonl"
+_STAMP = rb'\["[^"]+",1,[\d.e-]+,\d+\]\n|(\[("[^\n]*)?)?'  # its first line, whole or torn
 
 
 def is_plain_file(path: Path) -> bool:
@@ -76,7 +78,7 @@ def save_settings(folder: Path, began: dict[str, Any]) -> None:
 def _occupants(folder: Path) -> list[Path]:
     """What stands where a scenario writes. The history is last, so that it outlasts what it accounts for."""
     logs = sorted((folder / "logs").glob("*.log")) if is_plain_folder(folder / "logs") else []
-    others = (folder / name for name in (*(f"{name}.yaml" for name in _SETTINGS), *_HISTORIES))
+    others = (folder / name for name in (_LOG_TIMES, *(f"{name}.yaml" for name in _SETTINGS), *_HISTORIES))
     return [*logs, *filter(os.path.lexists, others)]
 
 
@@ -90,6 +92,9 @@ def _accounts_for(began: dict[str, Any], path: Path) -> bool:
         return False
     if path.name in _HISTORIES:
         return _began(path) is not None
+    if path.match(_LOG_TIMES):
+        with path.open("rb") as file:
+            return re.fullmatch(_STAMP, file.readline()) is not None
     if path.suffix == ".yaml":
         return path.stem in began and _holds(path.read_bytes(), began[path.stem])
     testbed = began.get("testbed", {})

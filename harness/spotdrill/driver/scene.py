@@ -9,6 +9,7 @@ from spotdrill.clock import Clock
 from spotdrill.driver.background import Background
 from spotdrill.driver.secrecy import Secrecy
 from spotdrill.ecs.cluster import Cluster
+from spotdrill.history.log_times import LogTimes
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
 
@@ -24,3 +25,4 @@ class Scene:
     background: Background
     secrecy: Secrecy
     folder: Path
+    log_times: LogTimes | None = None  # a simulation has no trace to show them in

@@ -56,7 +56,8 @@ def trials_of_jobs(clean: History, testbed: Testbed, jobs: int) -> Iterator[Tria
 
 def trials_of_a_drain(interrupted: History, first_step: StepData, testbed: Testbed, jobs: int) -> Iterator[Trial]:
     """From a run whose one step was an interruption: the task dies after the first of each call in its drain."""
-    names = dict.fromkeys(event.call for event in interrupted.events if isinstance(event, events.Called))
+    calls = (event for event in interrupted.events if isinstance(event, events.Called))
+    names = dict.fromkeys(called.call for called in calls if called.is_draining)
     for name in (name for name in names if not name.startswith(_RECEIVE)):
         kill = {"at": "called", "call": name, "when": "draining", "do": "kill", "optional": True}
         description = f"A task dies in its drain, just after {name} applies."

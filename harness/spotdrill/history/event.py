@@ -1,6 +1,7 @@
 """The base of every event."""
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
@@ -17,3 +18,9 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, tag_field
     def told(self) -> str | None:
         """Its line in a timeline, for an event that needs nothing else from the history to say it."""
         return None
+
+
+def some(names: Sequence[str], most: int = 6) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from spotdrill.history.event import Event
+from spotdrill.history.event import Event, some
 from spotdrill.spec.faults import CallErrorKind
 from spotdrill.spec.jobs import JobKind
 from spotdrill.spec.scenario import Phase, Point
@@ -166,7 +166,7 @@ class Stalled(Event, frozen=True):
     ids: tuple[str, ...]
 
     def told(self) -> str:
-        return f"{self.task} writes {', '.join(self.ids[:2])}, and the store never answers"
+        return f"{self.task} writes {some(self.ids, 2)}, and the store never answers"
 
 
 class Refused(Event, frozen=True):
@@ -190,13 +190,21 @@ class Reached(Event, frozen=True):
 
 
 class Called(Event, frozen=True):
-    """A consumer made a call. These are kept for an undisturbed run and for a drain, for faults to be aimed at."""
+    """A consumer made a call. Faults are aimed at those of an undisturbed run and of a drain."""
 
     task: str
     call: str  # such as dynamodb:PutItem/results
     ids: tuple[str, ...] = ()
     shape: int = 0  # differs between calls of one name that do different things
     is_batch: bool = False
+    is_draining: bool = False
+
+
+class CallsOmitted(Event, frozen=True):
+    """So many calls have been kept that later ones are not."""
+
+    def told(self) -> str:
+        return "later calls are too many to list; their receives, deletes and writes still are"
 
 
 class GaveUp(Event, frozen=True):

@@ -1,12 +1,12 @@
 """`logs/times.jsonl`: when each part of a scenario's logs was printed. The logs hold only what was printed."""
 
-from collections.abc import Callable
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from spotdrill.history.event import Event
+from spotdrill.history.journal import Journal
 
 LOG_TIMES = "times.jsonl"
 
@@ -23,28 +23,29 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 class LogTimes:
-    def __init__(self, logs: Path, now: Callable[[], float]) -> None:
-        self._file = (logs / LOG_TIMES).open("xb")
-        self._now = now
-        self._events = 0
+    def __init__(self, logs: Path, journal: Journal) -> None:
+        self._file = (logs / LOG_TIMES).open("xb", buffering=0)
+        self._journal = journal
+        self._lines = Counter[str]()
         self._latest: dict[str, Stamp] = {}
 
-    def count(self, _: Event) -> None:
-        """Must hear of every event that is recorded."""
-        self._events += 1
-
-    def stamp(self, log: str, line: int) -> None:
-        latest, now = self._latest.get(log), round(self._now(), 6)
-        if not latest or latest.after != self._events or now - latest.t >= _SAME_MOMENT_SECONDS:
-            self._latest[log] = Stamp(log, line, now, self._events)
-            self._file.write(msgspec.json.encode(self._latest[log]) + b"\n")
+    def note(self, log: str, text: str) -> None:
+        """`text` is about to be added to that log."""
+        stamp = Stamp(log, self._lines[log] + 1, round(self._journal.clock.now(), 6), self._journal.count)
+        self._lines[log] += text.count("\n")
+        latest = self._latest.get(log)
+        is_news = not latest or latest.after != stamp.after or stamp.t - latest.t >= _SAME_MOMENT_SECONDS
+        if is_news and not self._file.closed:
+            self._latest[log] = stamp
+            with suppress(OSError):  # a full disk ends the scenario through its log or its history
+                self._file.write(msgspec.json.encode(stamp) + b"\n")
 
     def close(self) -> None:
         self._file.close()
 
 
 def read_stamps(logs: Path) -> dict[str, list[Stamp]]:
-    """By log. Release 0.1.0 saved none, and a run that was killed may have lost its last."""
+    """By log. Release 0.1.0 saved none. A torn last line, as a crash leaves, is dropped."""
     stamps: dict[str, list[Stamp]] = {}
     decode = msgspec.json.Decoder(Stamp).decode
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError), (logs / LOG_TIMES).open("rb") as file:

@@ -23,6 +23,7 @@ class Recorder:
 
     def __init__(self, path: Path | None, scrub: Callable[[Event], Event] | None = None) -> None:
         self._scrub = scrub
+        self.count = 0  # of events so far
         self.failure: TestbedError | None = None
         self._file: BinaryIO | None = path.open("xb", buffering=0) if path else None
         self._encode = msgspec.json.Encoder().encode
@@ -32,6 +33,7 @@ class Recorder:
         self._listeners.append(listener)
 
     def record(self, event: Event) -> None:
+        self.count += 1
         if self._file is not None:
             line = self._encode(self._scrub(event) if self._scrub else event) + b"\n"
             try:

@@ -1,12 +1,11 @@
 """What an exploration covered, and what it did not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
 from spotdrill.checks.result import ScenarioResult
-
-_MOST_NAMES = 6
+from spotdrill.history.event import some
 
 
 class Shrunk(msgspec.Struct, frozen=True):
@@ -75,8 +74,3 @@ class Coverage(msgspec.Struct):
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from spotdrill.checks.result import Finding, Moment, ScenarioResult, overall
-from spotdrill.report.coverage import some
+from spotdrill.history.event import some
 from spotdrill.report.digest import (
     Digest,
     distinct_doubts,

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from spotdrill.checks.timeline import narrate, news_of
 from spotdrill.history import automation_events, ecs_events, events
-from spotdrill.history.event import Event
+from spotdrill.history.event import Event, some
 from spotdrill.history.ledger import Ledger
-from spotdrill.report.coverage import some
 from spotdrill.report.html.lanes import FAULTS, PLACEMENT_FAILURE, SPOT, Group
 from spotdrill.spec.values import format_duration
 
@@ -32,6 +31,7 @@ _SHAPES: dict[type[Event], str] = {
     events.VisibilityChanged: "visibility",
     events.Signalled: "signal",
     events.Called: "call",
+    events.CallsOmitted: "omitted",
 }
 
 

@@ -63,7 +63,7 @@ function logItems(trace, log) {
   if (!logs.every((each) => each.is_timed)) return { logs, items: lines };
   const isOfATask = trace.lane(log)?.group === "task";
   const bearsOnIt = (entry) => {
-    if (isAboutAll(entry)) return true;
+    if (isAboutAll(entry)) return entry.shape !== "omitted";
     if (isOfATask) return entry.lanes.some((lane) => lane.log === log);
     return log === ALL_LOGS ? entry.shape !== "metadata" : entry.shape === "strike";
   };

@@ -2,7 +2,7 @@
 // A moment has a time `t` and an `order`, which is a line of the history: much can happen at one time.
 
 const ALL_LOGS = "*";
-const TURNING_POINTS = new Set(["strike", "signal", "metadata", "end", "drought"]);
+const TURNING_POINTS = new Set(["strike", "signal", "metadata", "end", "drought", "omitted"]);
 
 const byOrder = (a, b) => a.order - b.order || a.t - b.t;
 
@@ -78,7 +78,7 @@ class Trace {
 const tasksOf = (entry) => entry.lanes.filter((lane) => lane.group === "task");
 const logOf = (entry) => entry.lanes.find((lane) => lane.log)?.log;
 const isOwn = (entry) => entry.shape !== "strike";
-const isAboutAll = (entry) => entry.lanes.every((lane) => lane.group === "scenario") && entry.lanes.length > 0;
+const isAboutAll = (entry) => entry.lanes.every((lane) => lane.group === "scenario");
 
 function indexLog(log, { lines, total, is_timed }) {
   const indexed = lines.map(([number, text, t, after], index) => {
