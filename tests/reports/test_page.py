@@ -168,11 +168,10 @@ def test_a_page_that_has_moved_says_how_to_replay_from_there(stranded, browse, t
     ]
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_it_is_legible_on_the_narrowest_phone(stranded, browse, scheme):
-    page = browse(stranded.out / "report.html", width=320, color_scheme=scheme)
+def test_it_is_legible_on_the_narrowest_phone(stranded, browse):
+    page = browse(stranded.out / "report.html", width=320)
     page.click("summary")
-    assert_legible(page, 320, scheme)
+    assert_legible(page)
     page.locator(".steps a").last.click()
     wait_for_trace(page, FAILED)
     assert "worker-2 deletes" in page.inner_text(".events .chosen")
@@ -180,4 +179,4 @@ def test_it_is_legible_on_the_narrowest_phone(stranded, browse, scheme):
     for pane in ("Events", "Log", "This moment"):
         open_pane(page, pane)
         assert page.locator(".pane:visible").count() == 1
-        assert_legible(page, 320, scheme)
+        assert_legible(page)

@@ -1,6 +1,5 @@
 """Real runs, whose pages must show what their histories and logs hold: on a desktop and a phone, light and dark."""
 
-import json
 import re
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -9,7 +8,6 @@ import pytest
 
 from spotdrill import __version__
 from tests.reports.viewing import (
-    LOOKS,
     assert_legible,
     cell,
     go_to,
@@ -56,12 +54,13 @@ serve(act, wait=20)
 
 
 def each_look(browse, outcome):
-    for width, scheme in LOOKS:
-        page = browse(outcome.out / "report.html", width=width, color_scheme=scheme, has_touch=width < 500)
+    """On a desktop and a phone. What a test leaves on the screen is read in both schemes too."""
+    for width in (1280, 360):
+        page = browse(outcome.out / "report.html", width=width, has_touch=width < 500)
         assert_overview_matches(page, outcome)
-        assert_legible(page, width, scheme)
+        assert_legible(page)
         yield page
-        assert_legible(page, width, scheme)
+        assert_legible(page)
         page.close()
 
 
@@ -98,14 +97,14 @@ def assert_trace_matches(page, outcome, scenario):
     }
     times = [row["t"] for row in shown]
     assert all(later >= earlier - 0.002 for earlier, later in pairwise(times))
-    for event in outcome.events(scenario, "evidence"):
+    for event in (event for event in outcome.events(scenario, "evidence") if "line" in event):
         assert lines[f"{event['task']}:{event['line']}"]["t"] == pytest.approx(event["t"], abs=0.5)
     marked = {int(row["place"]["event"]) for row in shown if not row["is_line"]}
     assert {number for number, event in history.items() if event["event"] == "fault-fired"} <= marked
 
 
 def test_a_failed_gate(spotdrill, browse):
-    write_testbed(spotdrill, TALKS, STORES)
+    write_testbed(spotdrill, TALKS, STORES, done={"writes": "http"})
     outcome = spotdrill("run", "refuse-POST-results", "kill-deleted", "poison")
     [finding] = outcome.scenario("refuse-POST-results")["findings"]
     [job] = finding["jobs"]
@@ -201,7 +200,7 @@ def test_a_long_job(spotdrill, browse):
     [killed] = [event for event in outcome.events("interrupt-working", "task-ended") if event["by"] == "stop-timeout"]
     [job] = [event["job"] for event in outcome.events("interrupt-working", "job-sent")]
     beats = outcome.events("interrupt-working", "visibility-changed")
-    assert json.dumps(outcome.result).count('"code": "drain-overruns"') == 2
+    assert outcome.findings("fail") == {("killed", "drain-overruns"), ("stranded", "drain-overruns")}
 
     for page in each_look(browse, outcome):
         assert re.search("(?s)killed: .*Also\nstranded: ", page.inner_text("article"))

@@ -128,7 +128,7 @@ def test_the_results_of_the_first_release_render(tmp_path, browse):
     page.click(".events .is-done")
     assert job in page.inner_text(".line.chosen")
     assert "saved without times" in page.inner_text(".logs header")
-    assert_legible(page, 1200, "light")
+    assert_legible(page)
 
 
 def test_a_history_cut_short_still_opens(tmp_path, trace_of):

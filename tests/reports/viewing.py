@@ -5,8 +5,6 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from spotdrill.report.run import judge_again, save_reports
 
-LOOKS = [(1280, "light"), (1280, "dark"), (360, "light"), (360, "dark")]
-
 # The lowest contrast, as WCAG measures it, of any text in sight against what is behind it; and the page's brightness.
 _CONTRAST = """() => {
   const light = (colour) => {
@@ -36,11 +34,13 @@ def report_of(folder):
     return folder / "report.html"
 
 
-def assert_legible(page, width, scheme):
-    (contrast, culprit), brightness = page.evaluate(_CONTRAST)
-    assert contrast >= 4.5, culprit
-    assert (brightness < 0.2) == (scheme == "dark")
-    assert page.evaluate("document.documentElement.scrollWidth") == width
+def assert_legible(page):
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        (contrast, culprit), brightness = page.evaluate(_CONTRAST)
+        assert contrast >= 4.5, (scheme, culprit)
+        assert (brightness < 0.2) == (scheme == "dark")
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
     assert "`" not in page.inner_text("body")
 
 

@@ -52,7 +52,7 @@ class _Reader:
         self._kept: dict[int, Line] = {}
 
     def read(self, turns: Sequence[int], room: int) -> Log:
-        """A task's last words explain most, then those around a fault or a finding, then the lines that events point to."""
+        """A task's last words explain most, then those around the turns, then the lines that events point to."""
         total = len(self._lines)
         spare = self._keep(range(total, 0, -1), room // 4)
         wanted = itertools.chain(*map(self._around, turns), self._linked, range(1, total + 1))
