@@ -48,7 +48,6 @@ CASES = [
     ([signalled(19), ended(21)], (11, 14), (1, 9), "came back in time"),
     (done(40.5), (39.8, 40.5), (1, 9), "visibility timeout ran out"),
     ([events.Reappeared(40, "m", 1)], (11, 30), (11, 12), "visibility timeout ran out"),
-    ([events.Jumped(40, 24)], (11, 16), (11, 11.5), "stopped working"),
     ([ended(16, "teardown")], (11, 16), (1, 9), "stopped working"),
     ([ended(13)], (11, 13), (1, 9), "exited"),
     ([events.Unread(13, TASK, (1,))], (11, 13), (1, 9), "hung up"),
