@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from spotdrill.spec.timetable import occurrences
+from spotdrill.awslang.timetable import occurrences
 from tests.automation.rig import ECHO, ONCE, function, python, simulate
 
 INTERRUPT = [{"after": "1m", "do": "interrupt"}]
@@ -21,6 +21,9 @@ REDEPLOY = {
     ("expression", "zone", "after", "times"),
     [
         ("cron(0 18 ? * 2-6 *)", "Asia/Tokyo", "2025-04-04T08:59Z", ["2025-04-04T09:00Z", "2025-04-07T09:00Z"]),
+        ("cron(0 0 L-2 * ? *)", "UTC", "2025-02-01T00:00Z", ["2025-02-26T00:00Z", "2025-03-29T00:00Z"]),
+        ("cron(0 0 ? * 6L *)", "UTC", "2025-02-01T00:00Z", ["2025-02-28T00:00Z", "2025-03-28T00:00Z"]),
+        ("cron(0 0 ? * MON#1 2026)", "UTC", "2025-02-01T00:00Z", ["2026-01-05T00:00Z", "2026-02-02T00:00Z"]),
         ("cron(0 0 L * ? *)", "UTC", "2025-02-01T00:00Z", ["2025-02-28T00:00Z", "2025-03-31T00:00Z"]),
         # Daylight saving skips 02:30 on 9 March, and repeats 01:30 on 2 November.
         ("cron(30 2 * * ? *)", "America/New_York", "2025-03-08T00:00Z", ["2025-03-08T07:30Z", "2025-03-10T06:30Z"]),

@@ -1,9 +1,10 @@
-"""SQS's documented and reported behaviour, through the gateway, on each backend and protocol.
+"""SQS's documented and reported behaviour, through the gateway, in each protocol. No backend has a part in it.
 
 The expected values come from the SQS API reference and developer guide, and from responses that LocalStack's
 maintainers recorded from AWS. Nothing here was compared with live AWS.
 """
 
+import functools
 import hashlib
 import json
 import string
@@ -12,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 
-from spotdrill.gateway import queue as queue_module
 from spotdrill.history.events import Received, VisibilityChanged
+from spotdrill.sqs import queue as queue_module
 from tests.support import wait_until
 
 MIB = 1_048_576
@@ -31,12 +32,7 @@ class Q:
         self.url = rig.sqs.create_queue(QueueName=name, Attributes=attributes)["QueueUrl"]
 
     def __getattr__(self, action):
-        def call(**params):
-            reply = getattr(self.rig.sqs, action)(QueueUrl=self.url, **params)
-            self.rig.sync()
-            return reply
-
-        return call
+        return functools.partial(getattr(self.rig.sqs, action), QueueUrl=self.url)
 
     def send(self, body="hello", group=None, **params):
         return self.send_message(MessageBody=body, **params, **({"MessageGroupId": group} if group else {}))
@@ -127,8 +123,8 @@ def test_changing_a_deleted_message_is_an_invalid_parameter(q):
 
 
 @pytest.mark.parametrize("hides", [True, False])
-def test_lapsed_or_released_handle_hides_again_as_assumed(engine, make_rig, hides):
-    rig = make_rig(engine, **({} if hides else {"assume": {"lapsed_handle_hides": False}}))
+def test_lapsed_or_released_handle_hides_again_as_assumed(embedded, make_rig, hides):
+    rig = make_rig(embedded, **({} if hides else {"assume": {"lapsed_handle_hides": False}}))
     q = Q(rig)
     q.send("lapsed")
     q.send("released")
@@ -165,8 +161,8 @@ def test_superseded_fifo_handle_changes_nothing(rig, fifo):
     assert (code, message.endswith(NOT_AVAILABLE), fifo.bodies()) == ("InvalidParameterValue", True, [])
 
 
-def test_superseded_handle_deletes_if_that_is_assumed(engine, make_rig):
-    q = Q(make_rig(engine, assume={"stale_delete_applies": True}))
+def test_superseded_handle_deletes_if_that_is_assumed(embedded, make_rig):
+    q = Q(make_rig(embedded, assume={"stale_delete_applies": True}))
     q.send()
     old = q.take()
     q.rig.advance(30)
@@ -177,8 +173,8 @@ def test_superseded_handle_deletes_if_that_is_assumed(engine, make_rig):
 
 
 @pytest.mark.parametrize("suffix", ["", ".fifo"])
-def test_handle_of_another_queue_is_invalid_even_for_its_own_dead_letter(engine, make_rig, suffix):
-    rig = make_rig(engine, assume={"stale_delete_applies": True})
+def test_handle_of_another_queue_is_invalid_even_for_its_own_dead_letter(embedded, make_rig, suffix):
+    rig = make_rig(embedded, assume={"stale_delete_applies": True})
     q, dead = with_dead_letters(rig, suffix, count=1)
     q.send(group="g")
     handle = q.take()
@@ -546,22 +542,6 @@ def test_bodies_and_attributes_arrive_whole_with_the_digests_that_the_backend_gi
     theirs = direct.send_message(QueueUrl=url, MessageBody=body, MessageAttributes=attributes)
     assert message["MD5OfMessageAttributes"] == sent["MD5OfMessageAttributes"] == theirs["MD5OfMessageAttributes"]
     assert message["MD5OfBody"] == theirs["MD5OfMessageBody"]
-
-
-def test_backend_holds_each_message_until_it_is_deleted(rig, q):
-    direct = rig.backend_client("sqs")
-
-    def held():
-        url = direct.get_queue_url(QueueName="jobs")["QueueUrl"]
-        counts = direct.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
-        return int(counts["ApproximateNumberOfMessages"]) + int(counts["ApproximateNumberOfMessagesNotVisible"])
-
-    q.send_message_batch(Entries=entries(3))
-    assert held() == 3
-    q.delete(q.take())
-    assert held() == 2
-    q.purge_queue()
-    assert held() == 0
 
 
 def test_queue_settings_and_tags_can_be_changed(rig, q):
