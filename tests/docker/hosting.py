@@ -12,7 +12,7 @@ from spotdrill.containers.engine import open_engine
 from spotdrill.containers.leftovers import LOCK_LABEL
 from spotdrill.load import plan as plans
 from spotdrill.load.document import Document
-from spotdrill.runtime.contract import Address, Launch
+from spotdrill.runtime.contract import Launch
 from spotdrill.runtime.docker.runtime import DockerRuntime
 from spotdrill.runtime.process import ProcessRuntime
 from spotdrill.runtime.spawner import Spawner
@@ -66,7 +66,7 @@ class Task:
         def keep(chunk):
             self.output += chunk.decode().replace("\r", "")
 
-        gateway = gateway or Address("127.0.0.1", 1)
+        gateway = gateway or await host.expose(50_000, asyncio.Protocol)
         variables = {"HOST": gateway.host, "PORT": str(gateway.port)}
         service = plan.testbed.services["worker"]
         self.running = await host.launch(Launch("task", service, gateway, str, lambda own: own | variables, keep))

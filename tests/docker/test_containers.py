@@ -1,5 +1,6 @@
 """What only the Docker runtime has: images, limits, volumes and the network."""
 
+import asyncio
 import ipaddress
 import socket
 import sys
@@ -123,10 +124,10 @@ async def test_relay_that_dies_breaks_the_scenario(tmp_path, client):
             open_runtime("docker") as runtime,
             runtime.host(plan_of(tmp_path, {"command": "true"}), Clock()) as host,
         ):
-            await host.expose(50_001)
+            await host.expose(50_001, asyncio.Protocol)
             (ecs,) = (name for name in owned_by(client, tmp_path) if name.endswith("-ecs-1"))
             client.containers.get(ecs).kill()
-            await host.expose(50_002)
+            await host.expose(50_002, asyncio.Protocol)
 
     with pytest.raises(TestbedError, match="cut off from the gateway"):
         await lose_the_relay()

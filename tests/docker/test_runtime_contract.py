@@ -81,9 +81,13 @@ async def test_frozen_task_can_be_killed(runtime, tmp_path):
 async def test_task_reaches_an_exposed_port_and_its_death_hangs_up(runtime, tmp_path):
     script = "s = socket.create_connection((os.environ['HOST'], os.environ['PORT'])); print(s.recv(9)); time.sleep(99)"
     plan, callers = plan_of(tmp_path, {"command": python(script)}), asyncio.Queue()
-    server = await asyncio.start_server(lambda *streams: callers.put_nowait(streams), "127.0.0.1", 0)
+
+    def serve():
+        return asyncio.StreamReaderProtocol(asyncio.StreamReader(), lambda *streams: callers.put_nowait(streams))
+
+    server = await asyncio.get_running_loop().create_server(serve, "127.0.0.1", 0)
     async with open_runtime(runtime) as opened, opened.host(plan, Clock()) as host:
-        task = await Task().start(host, plan, await host.expose(server.sockets[0].getsockname()[1]))
+        task = await Task().start(host, plan, await host.expose(server.sockets[0].getsockname()[1], serve))
         reader, writer = await callers.get()
         writer.write(b"hello")
         await task.says("hello")
@@ -117,3 +121,16 @@ async def test_leaving_the_host_ends_its_tasks(runtime, tmp_path):
     async with launched(tmp_path, {"command": python(GRACEFUL)}, runtime) as task:
         await task.says("up")
     assert task.running.exited.result().code == 137
+
+
+@in_loop
+async def test_command_runs_on_the_tasks_own_network_and_disk(runtime, tmp_path):
+    serves = "open('/tmp/mine', 'w').write('kept'); s = socket.create_server(('', 8080)); print('up'); time.sleep(99)"
+    looks = python("socket.create_connection(('127.0.0.1', 8080)); print(open('/tmp/mine').read()); sys.exit(3)")
+    async with launched(tmp_path, {"command": python(serves)}, runtime) as task:
+        await task.says("up")
+        finished = await task.running.execute("worker", looks, 60)
+        assert (finished.code, finished.stdout) == (3, "kept\n")
+        assert await task.running.execute("worker", ["sleep", "99"], 0.1) is None
+        await task.running.kill()
+        assert (await task.running.exited).code == 137

@@ -38,6 +38,7 @@ def serve(act=handle, **poll):
         for message in receive(**poll):
             act(message)
 """
+SHARES_ITS_FOLDER = {"volumes": ["./:/shared"]}  # for a worker and its test to leave files for each other
 
 
 def write_testbed(spotdrill, code="serve()", worker=None, **settings):

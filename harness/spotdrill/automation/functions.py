@@ -35,7 +35,7 @@ class HandlerHost:
     environment: Callable[[Mapping[str, str]], dict[str, str]]  # a function's own variables -> all that it gets
     log: Callable[[str, bytes], None]  # a function's output
     hide: Callable[[str], str]  # masks secrets
-    only_port: int | None  # the one that handlers may connect to; None when the network is open
+    guard: Json | None  # the `port` that handlers may connect to, and where names lead; None when the network is open
 
 
 @dataclass(slots=True)
@@ -141,7 +141,7 @@ class Functions:
             self._opened[name] += 1
             env = self._environment(name)
             call.sandbox = await host.sandboxes.open(host.programs[name], env, functools.partial(host.log, name))
-            message = message | {"env": env, "seed": site.rng.getrandbits(32), "only_port": host.only_port}
+            message = message | {"env": env, "seed": site.rng.getrandbits(32), "guard": host.guard}
         time = {"now": site.clock.timestamp(), "flows": site.clock.mode != "virtual"}
         return await call.sandbox.exchange(message | time, self._hang_after)
 

@@ -14,6 +14,11 @@ def hints(record: Record) -> Iterator[str]:
     ledger = record.ledger
     # A worker that deleted nothing may have finished nothing, and then its lines are only claims.
     if not ledger.evidence_count and any(lease.deleted for lease in ledger.leases.values()):
+        if record.testbed.done and record.testbed.done.check:
+            yield (
+                "`done.check` printed no job's id. It cannot read a file that a task wrote, since each task has a disk "
+                "of its own. Have both use a file in ${scratch}."
+            )
         if lines := list(done_lines(record)):
             yield "These held a job's id. Add the one that comes only after the work is stored:\n" + "\n".join(lines)
         elif record.ran_its_course:

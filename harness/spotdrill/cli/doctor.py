@@ -93,7 +93,7 @@ def _processes() -> list[_Row]:
     from spotdrill.runtime.process import ProcessRuntime
     from spotdrill.runtime.spawner import Spawner
 
-    with Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")) as spawner:
+    with Spawner() as spawner:
         runtime = ProcessRuntime(spawner)
         limits, obstacle = runtime.limits, runtime.untraced_because
     detail = " ".join(limits) or "Each task is PID 1 of its own namespace."

@@ -91,6 +91,7 @@ class Drill:
         if backend.name != "embedded":
             await self.gateway.inlet.open_to_jobs()
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
+        self._scratch = host.scratch
         venue = Venue(testbed, self.account, self.gateway, host, hide)
         logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)
         self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
@@ -110,7 +111,8 @@ class Drill:
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
-        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, self.secrecy, self.folder)
+        secrecy, folder, scratch = self.secrecy, self.folder, self._scratch
+        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, secrecy, folder, scratch)
         self._automation = await attach_to(scene, self.gateway, Caller("handlers"), self.options.seed, cleanup)
         faults = Faults(testbed, tasks, self._errors, cluster, queues, journal, self._rng, self._automation.spoil)
         self.script = script(plan, tasks, self._holds, faults, self._workload, witness, cluster, journal, background)

@@ -3,8 +3,9 @@
 import functools
 import os
 import random
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from spotdrill.ecs.api import EcsApi
 from spotdrill.gateway.caller import Caller
 from spotdrill.load.automation_files import language_of
 from spotdrill.runtime.contract import Address
-from spotdrill.runtime.spawner import Spawner
+from spotdrill.runtime.fence.doors import Doors
+from spotdrill.runtime.spawner import Fence, Spawner
 from spotdrill.scratch import scratch_folder
 from spotdrill.spec.automation import Function
 from spotdrill.spec.testbed import Testbed
+from spotdrill.tracer.messages import FRONT
 
 _OWN_SERVICES = ("ecs", "monitoring", "sns", "events", "states", "application-autoscaling")
 _MAX_LOG_BYTES = 4 * 1024 * 1024  # for each function
@@ -32,17 +35,19 @@ _MAX_LOG_BYTES = 4 * 1024 * 1024  # for each function
 async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncExitStack) -> Dispatcher:
     """`caller` is the open endpoint that every handler uses. They run on this machine, whatever runs the tasks."""
     testbed, cluster = scene.testbed, scene.cluster
-    environment = Environment(testbed, scene.account, Address("127.0.0.1", caller.port))
+    environment = Environment(testbed, scene.account, Address("127.0.0.1", caller.port), scratch=scene.scratch)
     rng = random.Random(f"{seed}/automation")
     site = Site(scene.account, scene.clock, rng, scene.recorder.record, environment.expand)
     home = cleanup.enter_context(scratch_folder())
-    spawner = cleanup.enter_context(Spawner(isolate=False, trace=False))
-    sandboxes = Sandboxes(functools.partial(_spawn, spawner), _bare_environment(home), seed)
+    spawner = cleanup.enter_context(Spawner(trace=False))
+    is_closed = testbed.network == "closed"
+    fenced_to = caller if is_closed and spawner.fences else None
+    sandboxes = Sandboxes(functools.partial(_spawn, spawner, fenced_to, home), _bare_environment(home), seed)
     cleanup.callback(sandboxes.close)
     programs = {name: _program(testbed, it, home / name) for name, it in testbed.automation.functions.items()}
     run, log = functools.partial(scene.background.spawn, holds_clock=True), functools.partial(_log, scene)
-    only_port = caller.port if testbed.network == "closed" else None
-    host = HandlerHost(programs, sandboxes, run, environment.around, log, scene.secrecy.hide, only_port)
+    guard = {"port": caller.port, "front": FRONT if fenced_to else None} if is_closed else None
+    host = HandlerHost(programs, sandboxes, run, environment.around, log, scene.secrecy.hide, guard)
     apis: dict[str, LocalApi] = {"ecs": EcsApi(cluster)}
     apis["monitoring"] = CloudWatchApi(scene.monitoring, scene.account, scene.clock)
     engine = Dispatcher(testbed, site, host, apis, lambda: cluster.drought_ends_at is not None, scene.background.fail)
@@ -83,11 +88,25 @@ def _bare_environment(home: Path) -> dict[str, str]:
 
 
 async def _spawn(
-    spawner: Spawner, command: Sequence[str], env: Mapping[str, str], folder: Path, outputs: tuple[int, int]
+    spawner: Spawner,
+    fenced_to: Caller | None,
+    home: Path,
+    command: Sequence[str],
+    env: Mapping[str, str],
+    folder: Path,
+    outputs: tuple[int, int],
 ) -> Callable[[], Any]:
-    line = spawner.start(command, env, folder, outputs)
-    await spawner.attach(line, command[0])
-    return line.close
+    with ExitStack() as ending:
+        fence, doors = Fence(), None
+        if fenced_to:
+            doors = Doors({fenced_to.port: fenced_to.serve}, fenced_to.port)
+            ending.callback(doors.close)
+            fence = Fence(tempfile.mkdtemp(dir=home), supply=doors.far_supply)
+        line = ending.enter_context(spawner.start(command, env, folder, outputs, fence=fence))
+        await spawner.attach(line, command[0])
+        if doors:
+            await doors.open_gateway(with_front=True)
+        return ending.pop_all().close
 
 
 def _log(scene: Scene, function: str, output: bytes) -> None:

@@ -24,3 +24,4 @@ class Scene:
     background: Background
     secrecy: Secrecy
     folder: Path
+    scratch: Path | None = None

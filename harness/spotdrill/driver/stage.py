@@ -66,9 +66,7 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
 
             runtime = DockerRuntime(engine)
         else:
-            runtime = ProcessRuntime(
-                stack.enter_context(Spawner(isolate=not os.environ.get("SPOTDRILL_NO_NAMESPACES")))
-            )
+            runtime = ProcessRuntime(stack.enter_context(Spawner()))
         yield Stage(runtime, backend)
 
 

@@ -27,7 +27,7 @@ class Venue:
 
     async def open_endpoint(self, caller: Caller, service: Service | None = None) -> Environment:
         await self.gateway.open(caller)
-        address = await self.host.expose(caller.port, self.gateway.server_of(caller))
+        address = await self.host.expose(caller.port, caller.serve)
         caller.url = address.url
         return Environment(self.testbed, self.account, address, service, self.host.scratch)
 

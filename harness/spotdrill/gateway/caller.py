@@ -23,6 +23,7 @@ class Caller(Client):
     """The owner of one endpoint: a task, or an outsider such as a producer."""
 
     port: int = 0  # on the engine's loopback
+    serve: Callable[[], asyncio.BaseProtocol] = asyncio.Protocol  # takes one connection to its endpoint
     has_ended: bool = False
     empty_polls: int = 0  # in a row
     busy_at: float = 0.0  # on the clock, of its last call that was not idle

@@ -70,9 +70,8 @@ class Endpoint:
         sock = socket.create_server((host, port))
         self.caller.port = sock.getsockname()[1]
         self.caller.url = f"http://127.0.0.1:{self.caller.port}"
-        self._listener = await asyncio.get_running_loop().create_server(
-            lambda: Connection(self._http, self._clock.nudge), sock=sock, backlog=512
-        )
+        self.caller.serve = lambda: Connection(self._http, self._clock.nudge)
+        self._listener = await asyncio.get_running_loop().create_server(self.caller.serve, sock=sock, backlog=512)
 
     def close(self) -> None:
         if self._listener:

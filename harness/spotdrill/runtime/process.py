@@ -105,7 +105,7 @@ class ProcessHost:
                 doors = self._doors[launch.task] = Doors(self._servers, launch.gateway.port)
             undo.callback(self._close_doors, launch.task)
             shared = layout.shared_paths(self._testbed, service, self.scratch)
-            fence = Fence(environment["HOME"], private, shared, doors and doors.far_supply)
+            fence = Fence(environment["HOME"], private, shared, doors.far_supply if doors else None)
             terminal, theirs = os.openpty()
             undo.callback(os.close, terminal)
             undo.callback(os.close, theirs)
@@ -117,7 +117,7 @@ class ProcessHost:
             undo.pop_all()
         for folder in tree.uncovered:
             say_once(f"Tasks share {folder}, which cannot be given a private layer here, so their files outlive them.")
-        run_inside = partial(self._run, environment=environment, cwd=cwd, within=doors and doors.supply)
+        run_inside = partial(self._run, environment=environment, cwd=cwd, within=doors.supply if doors else None)
         running = RunningProcess(tree, (terminal, theirs), launch, self._spawner.isolates, run_inside)
         self._running.add(running)
         running.exited.add_done_callback(lambda _: self._forget(launch.task, running))

@@ -81,10 +81,10 @@ class Tree:
 
 
 class Spawner:
-    def __init__(self, isolate: bool = True, trace: bool = True) -> None:
+    def __init__(self, trace: bool = True) -> None:
         self._control, theirs = socket.socketpair()
         keeper = Path(__file__).with_name("keeper.py")
-        modes = ("isolate" if isolate else "group", "trace" if trace else "plain")
+        modes = ("group" if os.environ.get("SPOTDRILL_NO_NAMESPACES") else "isolate", "trace" if trace else "plain")
         with theirs:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", keeper, str(theirs.fileno()), *modes],

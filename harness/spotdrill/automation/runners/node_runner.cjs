@@ -92,14 +92,17 @@ function tieToTheClock() {
   syncBuiltinESMExports();
 }
 
-function closeTheNetwork(onlyPort) {
+// Behind a fence every name leads to `front`, the gateway, and this only explains the other refusals.
+function closeTheNetwork({ port: onlyPort, front }) {
   const connect = net.Socket.prototype.connect;
   net.Socket.prototype.connect = function (...args) {
     const [first, second] = Array.isArray(args[0]) ? args[0] : args;
     const { host, port } = typeof first === "object" ? first : { port: first, host: second };
     const name = typeof host === "string" ? host : "localhost";
-    if (["127.0.0.1", "localhost"].includes(name) && Number(port) === onlyPort) return connect.apply(this, args);
-    const remedy = "Use ${webhook.url}, or `network: open`";
+    const isLocal = ["127.0.0.1", "localhost"].includes(name);
+    if (isLocal ? Number(port) === onlyPort : front && !net.isIP(name)) return connect.apply(this, args);
+    const isAws = /\.(amazonaws\.com|api\.aws)$/.test(name);
+    const remedy = isAws ? "Give its client AWS_ENDPOINT_URL" : "Use ${webhook.url}, or `network: open`";
     this.connecting = true;
     process.nextTick(() => this.destroy(new Error(`spotdrill keeps handlers from ${name}:${port}. ${remedy}`)));
     return this;
@@ -187,7 +190,7 @@ async function main() {
   request = ask({ ready: true });
   tieToTheClock();
   reachTheWebhookWithoutTls();
-  if (request.only_port) closeTheNetwork(request.only_port);
+  if (request.guard) closeTheNetwork(request.guard);
   let handler;
   for (;;) {
     const reply = await new Promise((resolve) => {

@@ -127,13 +127,22 @@ def tie_to_the_clock() -> None:
     vars(asyncio.selector_events)["selectors"] = SimpleNamespace(**{**vars(selectors), "DefaultSelector": Selector})
 
 
-def close_the_network(port: int) -> None:
+def close_the_network(port: int, front: str | None) -> None:
+    """Behind a fence every name leads to `front`, the gateway, and this only explains the other refusals."""
+
     def watch(event: str, args: Any) -> None:
-        address = args[1] if event == "socket.connect" else args if event == "socket.getaddrinfo" else None
-        if isinstance(address, tuple) and address[:2] not in (("127.0.0.1", port), ("localhost", port)):
-            raise ConnectionRefusedError(
-                f"spotdrill keeps handlers from {address[0]}:{address[1]}. Use ${{webhook.url}}, or `network: open`"
-            )
+        address = (
+            args[1] if event == "socket.connect" else args if event == "socket.getaddrinfo" and not front else None
+        )
+        if (
+            not isinstance(address, tuple)
+            or address[0] == front
+            or address[:2] in (("127.0.0.1", port), ("localhost", port))
+        ):
+            return
+        is_aws = str(address[0]).endswith((".amazonaws.com", ".api.aws"))
+        remedy = "Give its client AWS_ENDPOINT_URL" if is_aws else "Use ${webhook.url}, or `network: open`"
+        raise ConnectionRefusedError(f"spotdrill keeps handlers from {address[0]}:{address[1]}. {remedy}")
 
     sys.addaudithook(watch)
 
@@ -192,8 +201,8 @@ def serve(channel: int, output: int) -> None:
     sys.path[1:1] = filter(None, request["env"].get("PYTHONPATH", "").split(os.pathsep))
     random.seed(request["seed"])
     logging.basicConfig()
-    if request["only_port"]:
-        close_the_network(request["only_port"])
+    if request["guard"]:
+        close_the_network(**request["guard"])
     while True:
         request = line.ask(invoke(os.environ["_HANDLER"], request))
 

@@ -14,7 +14,7 @@ _TEMPORARY = ("/tmp", "/var/tmp", "/var/spool", "/dev/shm")
 
 
 def private_folders(*own: Path) -> list[str]:
-    folders = {os.path.realpath(folder) for folder in (*own, tempfile.gettempdir(), *_TEMPORARY)}
+    folders = {os.path.realpath(folder) for folder in (*map(str, own), tempfile.gettempdir(), *_TEMPORARY)}
     return sorted(folder for folder in folders if folder != "/" and os.access(folder, os.W_OK))
 
 
