@@ -129,7 +129,7 @@ async def test_command_runs_on_the_tasks_own_network_and_disk(runtime, tmp_path)
     looks = python("socket.create_connection(('127.0.0.1', 8080)); print(open('/tmp/mine').read()); sys.exit(3)")
     async with launched(tmp_path, {"command": python(serves)}, runtime) as task:
         await task.says("up")
-        finished = await task.running.execute("worker", looks, 60)
+        finished = await task.running.execute("worker", ["python3", *looks[1:]], 60)
         assert (finished.code, finished.stdout) == (3, "kept\n")
         assert await task.running.execute("worker", ["sleep", "99"], 0.1) is None
         await task.running.kill()

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 from spotdrill.runtime.fence.namespaces import NETWORK, unshare
 
@@ -17,9 +18,10 @@ _SET_FLAGS, _SET_ADDRESS = 0x8914, 0x8916
 
 
 def greet(server):
-    while True:
-        with server.accept()[0] as caller:
-            caller.sendall(b"hello")
+    with suppress(OSError):  # it was closed
+        while True:
+            with server.accept()[0] as caller:
+                caller.sendall(b"hello")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,11 @@ AWS_URL = "https://sqs.eu-west-1.amazonaws.com/111122223333/production-jobs"
 
 def test_task_gets_the_testbed_and_nothing_of_the_users(spotdrill):
     env = {"JOBS": AWS_URL, "NAMED": "${env.NAMED}", "AWS_PROFILE": "production", "AWS_ACCESS_KEY_ID": "AKIAINTHEFILE"}
-    write_testbed(spotdrill, REPORTS_ITSELF, worker=SHARES_ITS_FOLDER | {"env": env, "command": ["${python}", "worker.py", AWS_URL]})
+    write_testbed(
+        spotdrill,
+        REPORTS_ITSELF,
+        worker=SHARES_ITS_FOLDER | {"env": env, "command": ["${python}", "worker.py", AWS_URL]},
+    )
     shell = {"AWS_ACCESS_KEY_ID": "AKIAINTHESHELL", "AWS_SESSION_TOKEN": "real", "AWS_PROFILE": "real"}
     assert spotdrill("run", "clean", env=shell | {"NAMED": "asked for", "UNNAMED": "private"}).status == 0
     seen = json.loads((spotdrill.folder / "seen.json").read_text())
@@ -54,7 +58,7 @@ def test_without_a_fence_a_client_that_ignores_the_endpoint_is_stopped_and_named
 
 
 def test_everything_listens_on_loopback(spotdrill):
-    write_testbed(spotdrill)
+    write_testbed(spotdrill, resources={"tables": {"claims": "id"}})  # so that the backend starts too
     with spotdrill.start("run", spotdrill.write("long.yaml", {"duration": "1h"}), "--real-time") as process:
         wait_until(lambda: len(read_events(spotdrill.out / "long/history.jsonl", "deleted")) == 2)
         family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]

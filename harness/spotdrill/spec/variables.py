@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 # Only spotdrill's own names are touched, so `${HOME}` in a shell command and `$${x}` anywhere stay as they are.
-_REFERENCE = re.compile(r"\$(\$?)\{(endpoint|python|account|region|[a-z]+\.[\w.-]+)\}")
+_REFERENCE = re.compile(r"\$(\$?)\{(endpoint|python|scratch|account|region|[a-z]+\.[\w.-]+)\}")
 
 CREDENTIALS = re.compile(
     r"AWS_(ACCESS_KEY(_ID)?|SECRET(_ACCESS)?_KEY|SESSION_TOKEN|SECURITY_TOKEN|(DEFAULT_)?PROFILE|CONFIG_FILE"
