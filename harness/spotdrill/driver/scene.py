@@ -25,4 +25,5 @@ class Scene:
     background: Background
     secrecy: Secrecy
     folder: Path
+    scratch: Path | None = None
     log_times: LogTimes | None = None  # a simulation has no trace to show them in
