@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from spotdrill.checks.result import Finding, Requeue, ScenarioResult, Verdict
-from spotdrill.report.grid import Grid, grid_of
+from spotdrill.report.grid import WORST_FIRST, Grid, grid_of
 from spotdrill.report.outline import Outline, read_outline
 from spotdrill.spec.values import format_duration
 
@@ -90,7 +90,7 @@ def tally(scenarios: Sequence[ScenarioResult]) -> str:
 
 
 def worst_first(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
-    return sorted(scenarios, key=lambda scenario: list(_TALLY_WORDS).index(scenario.verdict))
+    return sorted(scenarios, key=lambda scenario: WORST_FIRST.index(scenario.verdict))
 
 
 def table_rows(scenarios: Sequence[ScenarioResult]) -> tuple[list[ScenarioResult], list[ScenarioResult]]:

@@ -8,9 +8,10 @@ from spotdrill.checks.result import ScenarioResult, Verdict
 from spotdrill.report.aims import DELETE, ERRORS, MOMENTS, PARTIAL, RECEIVE, STARTING, STOPS, WORKING, Aims
 from spotdrill.report.outline import Outline
 
+WORST_FIRST = ("fail", "inconclusive", "pass", "skipped")
+
 _COLUMNS = (*STOPS, *ERRORS)
 _OTHER_FAULTS = ("deploy", "drought", "redeliver", "poison")  # which the standard suite tries
-_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass", "skipped")
 
 
 class Attempt(NamedTuple):
@@ -22,10 +23,12 @@ class Attempt(NamedTuple):
 class Cell:
     attempts: dict[str, Attempt] = field(default_factory=dict)  # by scenario
 
+    def worst_first(self) -> list[Attempt]:
+        return sorted(self.attempts.values(), key=lambda attempt: WORST_FIRST.index(attempt.verdict))
+
     @property
     def state(self) -> Verdict | Literal["untried"]:
-        verdicts = {attempt.verdict for attempt in self.attempts.values()}
-        return next((verdict for verdict in _WORST_FIRST if verdict in verdicts), "untried")
+        return self.worst_first()[0].verdict if self.attempts else "untried"
 
     @property
     def score(self) -> str:

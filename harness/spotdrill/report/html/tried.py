@@ -67,7 +67,7 @@ class _GridWriter:
         legend = add(parent, "p.key")
         for state, meaning in _MEANINGS.items():
             add(add(legend, "span"), f"b.{state}", _SIGNS[state]).tail = f" {meaning}"
-        add(legend, "span", "A number counts scenarios. Blank: the fault does not apply.")
+        add(legend, "span", "4/6: four of its six scenarios. Blank: the fault does not apply.")
         parent.append(self._lists)
 
     def _add_cell(self, parent: Element, cell: Cell, title: str) -> None:
@@ -79,7 +79,7 @@ class _GridWriter:
         add(parent, f"a.cell.{cell.state}", f"{_SIGNS[cell.state]} {cell.score}", href=f"#{anchor}", title=about)
         section = add(self._lists, "section.attempts", id=anchor)
         add(section, "h3", title)
-        for scenario, verdict in sorted(cell.attempts.values(), key=lambda attempt: attempt.verdict != cell.state):
+        for scenario, verdict in cell.worst_first():
             add_badge(line := add(section, "p"), verdict)
             self._links.add(line, scenario)
             happened = remarks(scenario) if verdict == scenario.verdict else "this fault never landed"

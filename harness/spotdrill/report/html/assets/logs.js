@@ -16,6 +16,8 @@ class LogsPane {
     if (trace !== this.trace) this.chooser.replaceChildren(...logOptions(trace));
     if (trace !== this.trace || log !== this.log) Object.assign(this, { trace, log }, logItems(trace, log));
     this.chooser.value = log;
+    const widths = this.logs.filter((each) => each.lines.length).map((each) => this.sourceOf(each.lines.at(-1)).length);
+    this.root.style.setProperty("--source-width", `${Math.max(...widths, 1) + 0.1}ch`);
     const kept = this.logs.reduce((sum, each) => sum + each.lines.length, 0);
     const total = this.logs.reduce((sum, each) => sum + each.total, 0);
     const isTimed = this.logs.every((each) => each.is_timed);
@@ -34,9 +36,13 @@ class LogsPane {
     });
   }
 
+  sourceOf(line) {
+    return this.log === ALL_LOGS ? line.log.replace(/^(function|dependency)-(?!\d+$)/, "") : `${line.number}`;
+  }
+
   drawLine(line, { lane }) {
     const place = { ...NO_MOMENT, line: `${line.log}:${line.number}`, log: this.log };
-    const source = element("span.source", {}, this.log === ALL_LOGS ? `${line.log}:${line.number}` : line.number);
+    const source = element("span.source", { title: place.line }, this.sourceOf(line));
     const [before, ...afters] = lane?.group === "job" ? line.text.split(lane.name) : [line.text];
     const text = element("span.text", {}, before, ...afters.flatMap((after) => [element("mark", {}, lane.name), after]));
     const gap = line.skipped ? [element("p.dim", {}, `${counted(line.skipped, "line")} left out: see logs/${line.log}.log`)] : [];

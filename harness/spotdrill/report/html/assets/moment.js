@@ -33,7 +33,8 @@ class MomentPane {
     if (!states.length) return otherwise ? [element("h4", {}, title), element("p.dim", {}, otherwise)] : [];
     const rows = states.slice(0, MOST_IN_A_MOMENT).map(({ lane, spans }) => {
       const onclick = () => this.go({ lane: lane.id, log: null });
-      return element("p", {}, element("button.name", { onclick }, lane.name), " ", describe(trace, lane, spans, t));
+      const where = lane.group === "task" && element("small.dim", {}, lane.note);
+      return element("p", {}, element("button.name", { onclick }, lane.name), ` ${describe(trace, lane, spans, t)} `, where);
     });
     const more = states.length - rows.length;
     return [element("h4", {}, title), ...rows, more ? element("p.dim", {}, `and ${count(more)} more`) : ""];
@@ -48,6 +49,5 @@ function describe(trace, lane, spans, t) {
     const ends = ["hidden", "drought", "frozen"].includes(state) && end < trace.end;
     return stateOf(span) + (ends ? `, for another ${duration(end - t)}` : "");
   });
-  const states = [...new Set(told)].filter((state) => state !== "running" || !told.includes("draining"));
-  return states.join(", ") + (lane.group === "task" && lane.note ? ` (${lane.note})` : "");
+  return [...new Set(told)].filter((state) => state !== "running" || !told.includes("draining")).join(", ");
 }

@@ -57,7 +57,7 @@ class Timeline {
     this.body.style.height = `${top + 4}px`;
     this.scroller.style.height = `min(${top + 32}px, var(--lanes-height))`; // the reader may drag it larger
     this.drawn.clear();
-    this.body.replaceChildren(this.backdrop, element("div.backdrop.front", {}, this.cursor));
+    this.body.replaceChildren(this.backdrop, element("div.backdrop", {}, this.cursor));
     this.scroller.scrollTop = 0;
   }
 
