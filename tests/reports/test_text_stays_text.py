@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from spotdrill.checks.result import Finding, Moment, ScenarioResult
 from spotdrill.report.digest import Digest
 from spotdrill.report.markdown import markdown
-from tests.run.workers import write_testbed
+from tests.run.workers import SHARES_ITS_FOLDER, write_testbed
 from tests.support import SPOTDRILL, Command
 
 MARKUP = [
@@ -47,7 +47,7 @@ def hostile(tmp_path_factory):
     """The results folder, and all that the command wrote to a real terminal."""
     command = Command(tmp_path_factory.mktemp("hostile"))
     body = "\n".join(["${job.id}", *MARKUP, "```", "# heading"])
-    write_testbed(command, CRASHES_ONCE, jobs={"count": 1, "body": body})
+    write_testbed(command, CRASHES_ONCE, SHARES_ITS_FOLDER, jobs={"count": 1, "body": body})
     command.write(f"{NAME}.yaml", {"description": MARKUP[0]})
     ours, theirs = pty.openpty()
     env = os.environ | {"TERM": "xterm", "GITHUB_STEP_SUMMARY": str(command.folder / "step.md")}

@@ -14,7 +14,7 @@ from spotdrill.load.plan import make_plan, read_testbed
 from spotdrill.spec.scenario import Scenario
 from spotdrill.spec.testbed import Testbed
 from tests.formats.test_formats import V1
-from tests.run.workers import PRELUDE, write_testbed
+from tests.run.workers import PRELUDE, SHARES_ITS_FOLDER, write_testbed
 
 # It prints all that it was given, and notes the same in a file outside the results.
 NOISY = """
@@ -31,6 +31,7 @@ PROJECTS = {
         "spotdrill.yaml": """
 worker:
   command: ${python} worker.py --db postgres://app:CANARY_command@db/app
+  volumes: ['./:/shared']
   env: {PLAIN: CANARY_plain, DATABASE: 'postgres://app:CANARY_url@db/app', NAMED: '${env.FROM_SHELL}'}
 resources: {parameters: {/app/a: CANARY_parameter}, secrets: {db: {password: CANARY_stored}}}
 """,
@@ -40,7 +41,7 @@ steps: [{at: steady, do: {deploy: {env: {NEXT: CANARY_deploy}}}}]
 """,
     },
     "compose": {
-        "spotdrill.yaml": "from: compose.yaml\nworker: {image: null}\n",
+        "spotdrill.yaml": "from: compose.yaml\nworker: {image: null, volumes: ['./:/shared']}\n",
         ".env": "DOT=CANARY_dotenv\n",
         "prod.env": "OTHER=CANARY_file\nREDIS_HOST=redis://:CANARY_host@cache\n",
         "compose.yaml": """
@@ -53,7 +54,7 @@ services:
 """,
     },
     "template": {
-        "spotdrill.yaml": "from: {file: stack.yaml, parameters: {Pw: CANARY_noecho}}\nworker: {image: null}\n",
+        "spotdrill.yaml": "from: {file: stack.yaml, parameters: {Pw: CANARY_noecho}}\nworker: {image: null, volumes: ['./:/shared']}\n",
         "stack.yaml": """
 Parameters: {Pw: {Type: String, NoEcho: true}, Other: {Type: String, Default: CANARY_default}}
 Resources:
@@ -159,6 +160,7 @@ def test_a_result_of_the_first_release_replays_with_the_values_that_it_saved(spo
     began = json.loads(first)
     began["testbed"]["folder"] = str(spotdrill.folder)
     began["testbed"]["services"]["worker"] |= {"command": ["${python}", "worker.py", "***"], "env": {"A": "CANARY_old"}}
+    began["testbed"]["services"]["worker"] |= SHARES_ITS_FOLDER
     history.write_text(f"{json.dumps(began)}\n{rest}")
     assert spotdrill("replay", "old", "--repeat", 1).status == 0
     assert json.loads((spotdrill.folder / "given").read_text().splitlines()[0]) == [["***"], {"A": "CANARY_old"}]

@@ -61,6 +61,8 @@ class _Reader:
 
     def _around(self, event: int) -> list[int]:
         """The nearest lines come first."""
+        if not self._stamps:
+            return []
         later = bisect_left(self._stamps, event, key=lambda stamp: stamp.after)
         line = self._stamps[later].line if later < len(self._stamps) else len(self._lines)
         return [line + side * distance for distance in range(_AROUND_AN_EVENT) for side in (-1, 1)]
