@@ -11,6 +11,7 @@ from spotdrill.driver.call_errors import CallErrors
 from spotdrill.driver.ending import Ending
 from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
+from spotdrill.driver.job_ids import JobIds
 from spotdrill.driver.steps import Steps
 from spotdrill.driver.task import LiveTask
 from spotdrill.driver.tasks import Tasks
@@ -95,7 +96,9 @@ class Rig:
         self.cluster = Cluster(testbed, ACCOUNT, self.clock, journal, self, rng)
         self.holds, self.errors = Holds(testbed, self.tasks, journal), CallErrors(self.tasks, journal, True)
         self.faults = Faults(testbed, self.tasks, self.errors, self.cluster, context.queues, journal, rng, None)
-        parts = (self.holds, self.faults, self, Witness(testbed.done, journal, str), self.cluster, journal)
+        self.ids = JobIds(testbed, journal)
+        self.witness = Witness(testbed, self.ids.finder, journal, str)
+        parts = (self.holds, self.faults, self, self.witness, self.cluster, journal)
         self.script = script(plan, self.tasks, *parts, self.background)
         self.ending = Ending(plan, self.script, self.tasks, self.errors, self.cluster, context.queues, journal)
         self.cluster.start()

@@ -20,7 +20,9 @@ from spotdrill.driver.stage import open_stage
 from spotdrill.evidence.witness import Witness
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
-from spotdrill.history.store import Recorder
+from spotdrill.history.ids import IdFinder
+from spotdrill.history.journal import Journal
+from spotdrill.history.ledger import Ledger
 from spotdrill.spec.testbed import Testbed
 
 NO_RETRIES = Config(retries={"total_max_attempts": 1}, parameter_validation=False, s3={"addressing_style": "path"})
@@ -75,8 +77,10 @@ def session(protocol):
 
 
 class NoFaults:
-    def __init__(self, done, journal):
-        witness = Witness(done, journal, str)
+    def __init__(self, testbed, journal):
+        finder = IdFinder(journal.ledger)
+        witness = Witness(testbed, finder, journal, str)
+        self.ids_in = finder.ids_in_payload
         self.is_result, self.saw_write = witness.is_result, witness.saw_write
 
     async def called(self, call):
@@ -140,7 +144,7 @@ class Rig:
         self.account = Account(str(10**11 + secrets.randbelow(10**11)), "us-east-1")
         self.clock = Clock("virtual", epoch=1_800_000_000)
         self.events, self.failures = [], []
-        recorder = Recorder(None)
+        recorder = Journal(self.clock, Ledger(), None, None)
         recorder.subscribe(self.events.append)
         testbed = Testbed.model_validate({"services": {"worker": {"command": "true"}}, **settings})
         parts = (
@@ -148,7 +152,7 @@ class Rig:
             self.account,
             self.clock,
             recorder,
-            NoFaults(testbed.done, recorder),
+            NoFaults(testbed, recorder),
             engine.backend.url,
             self.failures.append,
         )

@@ -3,6 +3,8 @@
 import pytest
 
 from spotdrill.evidence.lines import LineReader
+from spotdrill.history.ids import IdFinder
+from spotdrill.history.ledger import Ledger
 from tests.run.workers import PRELUDE, run_steps, write_testbed
 from tests.support import WORKERS
 
@@ -83,7 +85,7 @@ def interleavings(first, second):
 
 
 def done_in(text, pattern):
-    reader = LineReader(pattern)
+    reader = LineReader(pattern, IdFinder(Ledger()))
     return sorted(id for line in text.splitlines() for id, is_evidence in reader.read(line) if is_evidence)
 
 

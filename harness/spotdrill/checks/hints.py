@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
-from spotdrill.history.ids import ID
+from spotdrill.history.ids import OWN_ID, UUID
 
 
 def hints(record: Record) -> Iterator[str]:
@@ -41,7 +41,7 @@ def done_lines(record: Record) -> Iterator[str]:
     found: dict[str, None] = {}
     for event in record.events:
         if isinstance(event, events.Mentioned):
-            line = "done: {{log: '{}'}}".format(_pattern(event.text).replace("'", "''"))
+            line = "done: {{log: '{}'}}".format(_pattern(event).replace("'", "''"))
         elif isinstance(event, events.Wrote) and event.outcome == "applied":
             line = f"done: {{writes: {{{event.service}: {json.dumps(event.target)}}}}}"
         else:
@@ -50,16 +50,17 @@ def done_lines(record: Record) -> Iterator[str]:
     yield from (f"  {line}" for line in reversed(list(found)[:6]))
 
 
-def _pattern(line: str) -> str:
+def _pattern(mention: events.Mentioned) -> str:
     """The words beside the id, without those that change from job to job."""
-    before, *_, after = ID.split(line) if ID.search(line) else (line, "")
+    line, ids = mention.text, re.compile(f"{re.escape(mention.id)}|{OWN_ID.pattern}|{UUID.pattern}")
+    before, *_, after = ids.split(line) if ids.search(line) else (line, "")
     opening = re.search(r"[^\d]*$", before)
     closing = re.match(r"[^\d]*", after)
     assert opening
     assert closing
     if re.search("[A-Za-z]", opening[0]):
         return ("^" if opening[0] == before else "") + _escaped(opening[0][-60:] if opening[0] != before else before)
-    return "[0-9a-f]{8}" + _escaped(closing[0][:60])
+    return ("[0-9a-f]{8}" if OWN_ID.search(line) else "") + _escaped(closing[0][:60])
 
 
 def _escaped(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from spotdrill.checks import claims, context, delivery, leases, loss, order, recovery, repeats, shutdown
 from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts
 from spotdrill.checks.expectations import broken_expectations, service_figures
+from spotdrill.checks.forbidden import forbidden
 from spotdrill.checks.handlers import handler_failures, scenario_cost
 from spotdrill.checks.hints import hints
 from spotdrill.checks.problem import Problem, Record
@@ -28,6 +29,7 @@ CHECKERS: tuple[Checker, ...] = (
     shutdown.left_behind,
     delivery.dead_lettered,
     order.out_of_order,
+    forbidden,
     broken_expectations,
     handler_failures,
     recovery.broken_recovery,

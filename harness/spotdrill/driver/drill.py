@@ -20,6 +20,7 @@ from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
 from spotdrill.driver.hooks import DrillHooks
 from spotdrill.driver.job_ids import JobIds
+from spotdrill.driver.job_maker import JobMaker
 from spotdrill.driver.launcher import Launcher
 from spotdrill.driver.options import Options
 from spotdrill.driver.output import Logs
@@ -63,7 +64,7 @@ class Drill:
 
     async def play(self, script: type[Script], cleanup: AsyncExitStack) -> None:
         await self._set_up(cleanup)
-        await self._workload.prepare(script.planned_sends(self.plan))
+        await self._witness.refuse_done_already(await self._workload.prepare(script.planned_sends(self.plan)))
         # The clock starts only once a core is free, so that the wait for other scenarios is no part of this one.
         async with self.stage.turns.take(NEW_SCENARIO):
             await self._start(script, cleanup)
@@ -72,7 +73,7 @@ class Drill:
         if self.reason:
             for error in self._errors.unspent:
                 self.journal.note(events.FaultMissed, error.step, error.name, "no call came that it could spoil")
-            await self._witness.refresh(must_work=True)
+            await self._witness.close()
             await self.gateway.mirror.audit()
 
     async def _set_up(self, cleanup: AsyncExitStack) -> None:
@@ -82,7 +83,7 @@ class Drill:
         self._holds = Holds(testbed, tasks, journal, self.options.traces)
         self._errors = CallErrors(tasks, journal, bool(testbed.queues))
         self._ids = JobIds(testbed, journal)
-        self._witness = Witness(testbed.done, journal, hide)
+        self._witness = Witness(testbed, self._ids.finder, journal, hide)
         hooks = DrillHooks(self.plan, tasks, self._holds, self._errors, self._ids, self._witness, journal)
         self.gateway = Gateway(testbed, self.account, self._clock, journal, hooks, backend.url, background.fail)
         cleanup.push_async_callback(self.gateway.close)
@@ -92,13 +93,14 @@ class Drill:
             await backend.url()  # a call that waited for a slow backend would eat into the tasks' timeouts
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
         venue = Venue(testbed, self.account, self.gateway, host, hide)
-        logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)
+        logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail)
         self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
-        self._workload = Workload(venue, self._ids, journal, background, turns)
-        background.spawn(self._witness.watch(venue.run, tasks.settle))
+        self._workload = Workload(venue, JobMaker(venue, self._ids, turns), journal)
+        for check in self._witness.checks(venue.run):
+            background.spawn(check.poll(tasks.settle))
 
     async def _start(self, script: type[Script], cleanup: AsyncExitStack) -> None:
         plan, tasks, journal, background, cluster = self.plan, self.tasks, self.journal, self.background, self.cluster

@@ -87,7 +87,7 @@ class Environment:
         return self._queue_url(found[1] if found[1] in implied else self._queue or found[1])
 
     def _results(self) -> dict[str, str]:
-        if not (writes := self._testbed.done and self._testbed.done.writes):
+        if not (writes := next(iter(self._testbed.stores), None)):
             return {}
         name = writes.target
         if writes.sqs:

@@ -82,7 +82,7 @@ class Faults:
 
     async def _let_output_out(self, task: LiveTask) -> None:
         """A logger's thread or a parent may still hold a `done.log` line. The job must get no further meanwhile."""
-        if self.testbed.done and self.testbed.done.log is not None and task.entry.owing:
+        if any(sign.log is not None for sign in self.testbed.signs) and task.entry.owing:
             await task.be_strict()
             await task.settle(_RELAY_SECONDS, _LAST_OUTPUT_CPU_SECONDS, only_parents=True)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spotdrill.errors import TestbedError
-from spotdrill.history.ids import ID
 
 MAX_LOG_BYTES = 16 * 1024 * 1024  # for each scenario
 _MAX_LINE_BYTES = 2 * 1024 * 1024  # room for the largest message
@@ -22,7 +21,7 @@ class Logs:
 
     folder: Path
     hide: Callable[[str], str]
-    on_line: Callable[[str, int, str], None]  # given the task, the line's number and the line
+    on_lines: Callable[[str, int, str], None]  # given the task, the first line's number, and whole lines
     fail: Callable[[Exception], None]
     room: int = MAX_LOG_BYTES
 
@@ -56,9 +55,10 @@ class TaskLog:
     def _take(self, lines: bytes) -> None:
         # What follows a lone carriage return is drawn over the line, so it starts a line of its own.
         text = _ESCAPES.sub(b"", lines).replace(b"\r", b"\n").decode(errors="replace")
-        if ID.search(text):
-            for number, line in enumerate(text.split("\n")[:-1], self._lines + 1):
-                self._logs.on_line(self._task, number, line)
+        try:
+            self._logs.on_lines(self._task, self._lines + 1, text)
+        except TestbedError as error:
+            self._logs.fail(error)
         self._lines += text.count("\n")
         text = self._logs.hide(text)
         self.tail.extend(line[:_SHOWN_WIDTH] for line in text.rsplit("\n", _TAIL_LINES + 1)[-_TAIL_LINES - 1 : -1])

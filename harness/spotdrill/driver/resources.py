@@ -1,8 +1,9 @@
 """Creates in the backend what must exist before a worker starts."""
 
 import json
+import mimetypes
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from urllib.parse import quote, urlencode
 
@@ -13,13 +14,14 @@ from spotdrill.gateway.upstream import Reply, Upstream
 from spotdrill.spec.resources import Keys, KeyType, Table
 from spotdrill.spec.testbed import Testbed
 
+_ITEMS_IN_A_BATCH = 25
 _BUCKET_LOCATION = "<CreateBucketConfiguration><LocationConstraint>{}</LocationConstraint></CreateBucketConfiguration>"
 
 
 async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callable[[str], str]) -> None:
     """With plain requests, which spare every run boto3's 25 MB and its start-up."""
     stated = testbed.resources
-    users = [user for user in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if user]
+    users = [user for user in (*testbed.stores, testbed.jobs.envelope) if user]
     location = "" if testbed.region == "us-east-1" else _BUCKET_LOCATION.format(testbed.region)
     for name in buckets_of(testbed):
         reply = await upstream.forward("s3", "PUT", upstream.account.bucket(name), {}, location.encode())
@@ -27,10 +29,9 @@ async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callabl
     for path, content in stated.objects.items():
         bucket, key = path.split("/", 1)
         await put_object(upstream, bucket, key, expand(content).encode())
-    for name, table in stated.tables.items():
+    for name, table in ({name: table_of_rows(testbed, name) for name in testbed.jobs.rows} | stated.tables).items():
         await upstream.call("dynamodb", "CreateTable", _table_definition(name, table))
-        for item in table.items:
-            await put_item(upstream, name, item)
+        await put_items(upstream, name, table.items)
     for name in dict.fromkeys(filter(None, (*stated.topics, *(user.sns for user in users)))):
         await _create_topic(upstream, name)
     for name, value in stated.parameters.items():
@@ -41,15 +42,28 @@ async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callabl
 
 
 async def put_object(upstream: Upstream, bucket: str, key: str, content: bytes) -> None:
-    path, headers = f"{upstream.account.bucket(bucket)}/{quote(key)}", {"Content-Type": "binary/octet-stream"}
+    kind = mimetypes.guess_type(key)[0] or "binary/octet-stream"
+    path, headers = f"{upstream.account.bucket(bucket)}/{quote(key)}", {"Content-Type": kind}
     _check(await upstream.forward("s3", "PUT", path, headers, content), f"the object {bucket}/{key}")
 
 
-async def put_item(upstream: Upstream, table: str, item: Json) -> None:
-    from boto3.dynamodb.types import TypeSerializer
+async def put_items(upstream: Upstream, table: str, items: Sequence[Json]) -> None:
+    for start in range(0, len(items), _ITEMS_IN_A_BATCH):
+        from boto3.dynamodb.types import TypeSerializer  # slow to import
 
-    exact = json.loads(json.dumps(item), parse_float=Decimal)  # the serializer refuses floats
-    await upstream.call("dynamodb", "PutItem", {"TableName": table, "Item": TypeSerializer().serialize(exact)["M"]})
+        # The serializer refuses floats, and YAML's dates.
+        exact = json.loads(json.dumps(items[start : start + _ITEMS_IN_A_BATCH], default=str), parse_float=Decimal)
+        puts = [{"PutRequest": {"Item": TypeSerializer().serialize(item)["M"]}} for item in exact]
+        await upstream.call("dynamodb", "BatchWriteItem", {"RequestItems": {table: puts}})
+
+
+def table_of_rows(testbed: Testbed, name: str) -> Table:
+    """Unless `resources` declares it, its key is the first field of `jobs.rows` that differs from job to job."""
+    if name in testbed.resources.tables:
+        return testbed.resources.tables[name]
+    row = testbed.jobs.rows[name]
+    key = next(key for variable in ("${job.id}", "${job.number}") for key in row if variable in str(row[key]))
+    return Table(key=key, key_type="N" if testbed.jobs.is_a_number(row[key]) else "S")
 
 
 async def _create_topic(upstream: Upstream, name: str) -> None:

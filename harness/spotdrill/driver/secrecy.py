@@ -64,7 +64,7 @@ def without_secrets(data: Any) -> Any:
 
 
 def _names_in(testbed: Testbed) -> set[str | None]:
-    resources, writes = testbed.resources, testbed.done and testbed.done.writes
+    resources, results = testbed.resources, (store.target for store in testbed.stores)
     queues = (name for queue in testbed.queues.values() for name in (queue.sqs_name, queue.dead_letter_name))
     stores = (*resources.tables, *resources.buckets, *resources.topics, *resources.parameters, *resources.secrets)
-    return {*queues, *stores, *testbed.services, testbed.cluster.name, writes.target if writes else None}
+    return {*queues, *stores, *testbed.services, testbed.cluster.name, *results, *testbed.jobs.rows}

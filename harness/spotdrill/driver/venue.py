@@ -12,7 +12,7 @@ from spotdrill.runtime.contract import Host
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
 
-_COMMAND_SECONDS = {"jobs.send": 120, "done.check": 60}
+_COMMAND_SECONDS = {"jobs": 120, "done": 60, "expect": 60}
 _SHOWN_OUTPUT = 2000
 
 
@@ -38,7 +38,7 @@ class Venue:
         environment, service = through or self.outside, self.testbed.services[self.testbed.main_service]
         command = [environment.expand(word, **job) for word in words]
         variables = environment.around({**service.env, **service.secrets})
-        finished = await self.host.run(command, variables, _COMMAND_SECONDS[key])
+        finished = await self.host.run(command, variables, _COMMAND_SECONDS[key.partition(".")[0]])
         if finished.code and must_work:
             raise self.failure(f"`{key}` exited with status {finished.code}", finished.stdout + finished.stderr)
         return "" if finished.code else finished.stdout

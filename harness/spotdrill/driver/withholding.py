@@ -17,7 +17,8 @@ from spotdrill.spec.variables import literal_parts, outside_references
 # Settings into which a value may be filled or copied. The rest are names and figures, which verdicts rest on.
 _FREE_TEXT = re.compile(
     r"(^|/)(command|entry_point|health_check|interpreter)(/\d+)?$|/(image|source|input_template)$|^description$"
-    r"|^jobs/(send|body|slow|poison|attributes/[^/]+/value)\b|^done/check|^resources/(objects|tables/[^/]+/items)/"
+    r"|^jobs/(send|before|rows|objects|body|slow|poison|attributes/[^/]+/value)\b|^done/(all/\d+/)?check|^expect/never/\d+/check"
+    r"|^resources/(objects|tables/[^/]+/items)/"
     r"|^automation/.*/(input|Parameters|Arguments|Result|Output|Comment|Cause)(/|$)"
 )
 

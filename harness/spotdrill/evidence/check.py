@@ -1,44 +1,49 @@
-"""`done.check`: the team's own command, which prints an id for each time that it was done."""
+"""Commands of the team's own that print ids: `done.check`, and a `check` under `expect.never`."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
 from spotdrill.clock import Timer
 from spotdrill.history import events
 from spotdrill.history.event import Event
-from spotdrill.history.ids import ids_in
+from spotdrill.history.ids import IdFinder
 from spotdrill.history.journal import Journal
 
 _FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_FIRST_COLUMN = re.compile(r"""[\s|"']*([^\s|,"']*)""")
 
 # Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
 RunCommand = Callable[[str, Sequence[str], bool], Awaitable[str]]
 Settle = Callable[[], Awaitable[None]]
 
 
+@dataclass
 class Check:
-    def __init__(self, command: tuple[str, ...], journal: Journal, run: RunCommand, settle: Settle) -> None:
-        self._command, self._journal, self._clock, self._run, self._settle = (
-            command,
-            journal,
-            journal.clock,
-            run,
-            settle,
-        )
+    """Runs its command whenever a delivery has ended with no delete, before the next can cover its tracks."""
+
+    key: str
+    command: tuple[str, ...]
+    finder: IdFinder
+    journal: Journal
+    run: RunCommand
+    on_new: Callable[[str], None]  # told of an id each time that it is printed more often than ever before
+
+    def __post_init__(self) -> None:
+        self._clock = self.journal.clock
         self._seen = Counter[str]()
         self._wanted = asyncio.Event()
         self._release: Callable[[], None] | None = None
-        self._timer: Timer | None = None
-        self._pause = _FIRST_PAUSE
         self._lock = asyncio.Lock()
-        journal.subscribe(self._on_event)
+        self.journal.subscribe(self._on_event)
 
-    async def poll(self) -> None:
+    async def poll(self, settle: Settle) -> None:
         """A failure here may only mean that the worker has not made its table yet."""
         while True:
             await self._wanted.wait()
-            await self._settle()
+            await settle()
             self._wanted.clear()
             release, self._release = self._release, None
             await self.refresh()
@@ -46,27 +51,49 @@ class Check:
             if release:
                 release()
 
+    async def ask(self, must_work: bool) -> Counter[str]:
+        with self._clock.held():
+            lines = (await self.run(self.key, self.command, must_work)).splitlines()
+        # A short id counts only at the start of a line, since any other column may hold the same number.
+        firsts = (found[1] for line in lines if (found := _FIRST_COLUMN.match(line)))
+        short = Counter(word for word in firsts if word in self.finder.short_ids)
+        return short + Counter(id for line in lines for id in self.finder.ids_in(line))
+
     async def refresh(self, must_work: bool = False) -> None:
         async with self._lock:
-            with self._clock.held():
-                lines = (await self._run("done.check", self._command, must_work)).splitlines()
-            counts = Counter(id for line in lines for id in ids_in(line) if id in self._journal.ledger.job_of)
+            shown = await self.ask(must_work)
+            counts = Counter({id: times for id, times in shown.items() if id in self.journal.ledger.job_of})
             for id in (counts - self._seen).elements():
-                self._journal.note(events.Evidence, id)
+                self.on_new(id)
             self._seen |= counts
+
+    def _want(self) -> None:
+        """The clock waits for the check, or what it shows would be dated after the next jump."""
+        self._release = self._release or self._clock.hold()
+        self._wanted.set()
+
+    def _look_again(self) -> None:
+        pass
+
+    def _on_event(self, event: Event) -> None:
+        is_release = isinstance(event, events.VisibilityChanged) and event.releasing
+        if is_release or isinstance(event, events.TaskEnded | events.Reappeared):
+            self._want()
+
+
+class DoneCheck(Check):
+    """Runs its command at each delete and each task's end, and now and then while a job is under way."""
+
+    _timer: Timer | None = None
+    _pause = _FIRST_PAUSE
 
     def _look_again(self) -> None:
         """A job may get done with no call to show it."""
         if self._timer:
             self._timer.cancel()
-        if any(task.owing and task.started and not task.ended for task in self._journal.ledger.tasks.values()):
+        if any(task.owing and task.started and not task.ended for task in self.journal.ledger.tasks.values()):
             self._timer = self._clock.call_later(self._pause, self._want)
             self._pause *= 2
-
-    def _want(self) -> None:
-        """The clock waits for the check, or the evidence would be dated after the next jump."""
-        self._release = self._release or self._clock.hold()
-        self._wanted.set()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, events.Replied):

@@ -14,8 +14,9 @@ _IN_EVENT = re.compile(r'"(?:name|Bucket)\\*": ?\\*"[\w.-]+|"arn:aws:s3:::[\w.-]
 def buckets_of(testbed: Testbed) -> list[str]:
     """Those that exist before a worker starts."""
     stated = testbed.resources
-    users = [user for user in (testbed.done and testbed.done.writes, testbed.jobs.envelope) if user]
-    names = (*stated.buckets, *(user.s3 for user in users), *(path.split("/")[0] for path in stated.objects))
+    users = [user for user in (*testbed.stores, testbed.jobs.envelope) if user]
+    paths = (*stated.objects, *testbed.jobs.objects)
+    names = (*stated.buckets, *(user.s3 for user in users), *(path.split("/")[0] for path in paths))
     return list(dict.fromkeys(filter(None, names)))
 
 

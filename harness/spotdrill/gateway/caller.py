@@ -104,5 +104,8 @@ class Hooks(Protocol):
     def saw_write(self, write: Wrote, text: str) -> None:
         """A write that holds ids has applied."""
 
+    def ids_in(self, text: str) -> tuple[str, ...]:
+        """The ids of jobs and items that a payload names, in any spelling."""
+
     def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
         """The jobs that a message with these ids stands for."""

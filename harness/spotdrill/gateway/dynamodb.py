@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from spotdrill.aws import Json
+from spotdrill.gateway.intent import FindIds
 from spotdrill.gateway.writes import Write
-from spotdrill.history.ids import ID
+from spotdrill.history.ids import OWN_ID
 
 _STATEMENT = re.compile(r'\s*(?:insert\s+into|update)\s+"?([\w.-]+)', re.IGNORECASE)
 _INSERTED = re.compile(r"'(\w+)'\s*:\s*(?:'([^']*)'|(\?))")
@@ -24,11 +25,11 @@ def failed_entries(reply: Json) -> set[str]:
     return {*statements, *(_entry(table, request) for table, requests in left for request in requests)}
 
 
-def implied_tables(action: str, params: Json) -> Iterator[Json]:
+def implied_tables(action: str, params: Json, ids_in: FindIds) -> Iterator[Json]:
     """A definition for each table whose key the call shows."""
     uses = [(table, write) for table, write, _ in _writes(action, params)]
     for table, use in (*uses, (params.get("TableName", ""), params)):
-        if key := use.get("Key") or _likely_key(use.get("Item") or _inserted(use)):
+        if key := use.get("Key") or _likely_key(use.get("Item") or _inserted(use), ids_in):
             roles = zip(key, ("HASH", "RANGE"), strict=False)
             yield {
                 "TableName": table,
@@ -70,9 +71,10 @@ def _inserted(statement: Json) -> Json:
     return {name: next(parameters, {}) if mark else {"S": text} for name, text, mark in values}
 
 
-def _likely_key(item: Json) -> Json:
+def _likely_key(item: Json, ids_in: FindIds) -> Json:
     """The attribute that holds an id, an item's before a job's; else the first that could be a key."""
     scalars = {name: value for name, value in item.items() if value.keys() & {"S", "N", "B"}}
-    holders = sorted((found[0][:3], name) for name in scalars if (found := ID.search(str(scalars[name]))))
+    holders = sorted((found[0][:3], name) for name in scalars if (found := OWN_ID.search(str(scalars[name]))))
+    holders += ((id, name) for name in scalars for id in ids_in(str(scalars[name])))
     name = holders[0][1] if holders else next(iter(scalars), None)
     return {} if name is None else {name: scalars[name]}

@@ -27,7 +27,6 @@ from spotdrill.gateway.upstream import Upstream
 from spotdrill.gateway.wire import Exchange, is_signed, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history import events
-from spotdrill.history.ids import ids_in_payload
 from spotdrill.history.packing import unpacked_text
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
@@ -112,9 +111,9 @@ class Gateway:
             self.queue_api.create(queue.sqs_name, attributes_of(queue, account))
             if queue.model_fields_set <= {"name", "fifo"}:
                 self.queue_api.unconfigured.add(queue.sqs_name)
-        results = self._writes.wanted.sqs if self._writes.wanted else None
+        results = (store.sqs for store in testbed.stores if store.sqs and not testbed.find_queue(store.sqs))
         implied = [queue.dead_letter_name for queue in testbed.queues.values()]
-        for name in (*implied, results if results and not testbed.find_queue(results) else None):
+        for name in (*implied, *results):
             if name and name not in self.queues:
                 fifo = {"FifoQueue": "true", "ContentBasedDeduplication": "true"} if name.endswith(".fifo") else {}
                 self.queue_api.create(name, fifo | {"MessageRetentionPeriod": "1209600"})
@@ -122,7 +121,7 @@ class Gateway:
     def _admit_foreign(self, name: str, draft: Draft, message_id: str) -> None:
         if queue := self.queues.get(name):
             draft = replace(draft, body=self._buckets.restored_event(draft.body))
-            queue.send(draft, self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group), None, message_id)
+            queue.send(draft, self._hooks.jobs_in(self._hooks.ids_in(draft.body), name, draft.group), None, message_id)
             queue.dispatch()
 
     async def _answer(self, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
@@ -164,15 +163,18 @@ class Gateway:
 
     def _intent(self, exchange: Exchange, body: bytes) -> Intent:
         if exchange.service != "sqs":
-            return intent_of(exchange.service, exchange.request, body)
+            return intent_of(exchange.service, exchange.request, body, self._hooks.ids_in)
         params = exchange.parse(body)
         holds_handles = KINDS.get(exchange.action.removesuffix("Batch")) in ("delete", "visibility")
         held = jobs_of(self.queue_api.find(params), params.get("Entries") or [params]) if holds_handles else ()
-        return sqs_intent(exchange.action, params, held)
+        return sqs_intent(exchange.action, params, held, self._hooks.ids_in)
+
+    def _results_path(self, request: web.BaseRequest) -> str:
+        paths = (store.target for store in self._writes.wanted if store.http)
+        return next((path for path in paths if f"{request.path}/".startswith(f"/{path}/")), "")
 
     def _service_of(self, request: web.BaseRequest, body: bytes) -> str:
-        wanted = self._writes.wanted
-        if wanted and wanted.http and f"{request.path}/".startswith(f"/{wanted.target}/"):
+        if self._results_path(request):
             return "http"
         if service := service_of(request, body):
             return service
@@ -196,7 +198,7 @@ class Gateway:
             text = reply.body.decode(errors="replace")
             found = _XML_ERROR.search(text) or _JSON_ERROR.search(text)
             error = ": ".join(filter(None, found.groups())) if found else text or f"status {reply.status}"
-            self._record_refusal(call.caller, intent_of(service, request, body).action, error)
+            self._record_refusal(call.caller, intent_of(service, request, body, self._hooks.ids_in).action, error)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
 
     async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
@@ -220,8 +222,7 @@ class Gateway:
         async def accept() -> web.Response:
             return web.json_response({})
 
-        assert self._writes.wanted
-        write = Write("http", self._writes.wanted.target, f"{request.path_qs}\n{unpacked_text(body)}")
+        write = Write("http", self._results_path(request), f"{request.path_qs}\n{unpacked_text(body)}")
         writes = [write] if request.method in ("POST", "PUT", "PATCH") else []
         return await self._writes.watched(call, writes, accept)
 

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -13,14 +13,16 @@ from aiohttp import web
 from spotdrill.aws import Json
 from spotdrill.gateway.batches import can_fail_in_part
 from spotdrill.gateway.s3_request import S3Request
-from spotdrill.history.ids import ID, ids_in_payload
+from spotdrill.history.ids import OWN_ID
 from spotdrill.history.packing import unpacked
 
 _TARGET_KEYS = ("QueueUrl", "TableName", "TopicArn", "StreamName", "StreamARN", "DeliveryStreamName")
-_VARIABLE = re.compile(rf"{ID.pattern}|[0-9a-f-]*\d[0-9a-f-]*")
+_VARIABLE = re.compile(rf"{OWN_ID.pattern}|[0-9a-f-]*\d[0-9a-f-]*")
 _SEARCHED_BYTES = 1024 * 1024  # of a body, for ids
 _S3_VERBS = {"GET": "GetObject", "HEAD": "HeadObject", "PUT": "PutObject", "DELETE": "DeleteObject"}
 _S3_UPLOAD_VERBS = {"PUT": "UploadPart", "POST": "CompleteMultipartUpload", "DELETE": "AbortMultipartUpload"}
+
+FindIds = Callable[[str], tuple[str, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +37,14 @@ class Intent:
         return self.name.partition(":")[2].partition("/")[0]
 
 
-def sqs_intent(action: str, params: Json, held_jobs: tuple[str, ...]) -> Intent:
+def sqs_intent(action: str, params: Json, held_jobs: tuple[str, ...], ids_in: FindIds) -> Intent:
     """`held_jobs` are those that its receipt handles stand for."""
     bodies = (str(entry.get("MessageBody", "")) for entry in params.get("Entries") or [params])
-    ids = held_jobs or ids_in_payload("\n".join(bodies))
+    ids = held_jobs or ids_in("\n".join(bodies))
     return Intent(_name("sqs", action, _target(params)), ids, 0, action.endswith("Batch"))
 
 
-def intent_of(service: str, request: web.BaseRequest, body: bytes) -> Intent:
+def intent_of(service: str, request: web.BaseRequest, body: bytes, ids_in: FindIds) -> Intent:
     path = unquote(request.rel_url.raw_path).strip("/")
     sent = S3Request.of(request, body) if service == "s3" else None
     text = unpacked(sent.content if sent else body)[:_SEARCHED_BYTES].decode(errors="replace")
@@ -60,7 +62,9 @@ def intent_of(service: str, request: web.BaseRequest, body: bytes) -> Intent:
         action, store, shape = path.rpartition("/")[2], "", ""
     else:
         action, store, shape = request.method, path.partition("/")[0] if service == "http" else "", path
-    ids = ids_in_payload(f"{unquote(request.path_qs)}\n{text}")
+    ids = ids_in(f"{unquote(request.path_qs)}\n{text}")
+    for id in ids[:1]:  # an id of the app's own may have any look
+        shape = shape.replace(id, "")
     fingerprint = zlib.crc32(_VARIABLE.sub("", shape).encode(errors="replace"))
     return Intent(_name(service, action, store), ids, fingerprint, can_fail_in_part(action, params))
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 import uuid
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -11,7 +12,6 @@ from spotdrill.aws import ApiError, Json
 from spotdrill.gateway.caller import Call, CallKind, Hooks
 from spotdrill.gateway.writes import Write, WriteWatch
 from spotdrill.history import events
-from spotdrill.history.ids import ids_in_payload
 from spotdrill.sqs import errors as sqs_errors
 from spotdrill.sqs.message import Draft, Lease, Message, as_received, missing_fifo_id, parse_draft, read_handle
 from spotdrill.sqs.queue import Context, Poll, Queue
@@ -145,9 +145,10 @@ class MessageApi:
                 f"One or more parameters {'cannot be validated' if is_batch else 'are invalid'}. {reason}"
             )
         if call.caller.recording is not None:
+            draft = replace(draft, message_id=str(uuid.uuid4()))  # the app may store it beside the job
             call.caller.recording.append((queue.name, draft))
-            return {"MessageId": str(uuid.uuid4())} | draft.digests()
-        jobs = self._hooks.jobs_in(ids_in_payload(draft.body), queue.name, draft.group)
+            return {"MessageId": draft.message_id} | draft.digests()
+        jobs = self._hooks.jobs_in(self._hooks.ids_in(draft.body), queue.name, draft.group)
         message = queue.send(draft, jobs, call.caller.name)
         sequence = {"SequenceNumber": message.sequence_number} if queue.settings.fifo else {}
         return {"MessageId": message.id} | draft.digests() | sequence

@@ -26,7 +26,7 @@ class Passthrough:
         self._mirror = mirror
         self._writes = writes
         self._s3 = S3(upstream, buckets)
-        self._has_results_table = False
+        self._unseen_tables = {store.dynamodb for store in writes.wanted if store.dynamodb}
 
     async def forward(self, call: Call, service: str, request: web.BaseRequest, body: bytes) -> Reply:
         async def apply() -> Reply:
@@ -60,13 +60,12 @@ class Passthrough:
 
     async def _ensure_results_table(self, request: web.BaseRequest, body: bytes) -> None:
         """`done.writes` names a table but not its key, which the worker's first use of it shows."""
-        if self._has_results_table:
+        if not self._unseen_tables:
             return
-        for definition in dynamodb.implied_tables(_action(request), json.loads(body)):
-            if self._writes.is_result_store("dynamodb", definition["TableName"]):
+        for definition in dynamodb.implied_tables(_action(request), json.loads(body), self._writes.ids_in):
+            if definition["TableName"] in self._unseen_tables:
                 await self._upstream.attempt("dynamodb", "CreateTable", definition)  # refused if it exists
-                self._has_results_table = True
-                return
+                self._unseen_tables.discard(definition["TableName"])
 
 
 def _action(request: web.BaseRequest) -> str:

@@ -7,7 +7,6 @@ from typing import Literal, TypeVar
 from spotdrill.aws import ApiError
 from spotdrill.gateway.caller import Call, Hooks
 from spotdrill.history import events
-from spotdrill.history.ids import ids_in_payload
 from spotdrill.spec.testbed import Testbed
 from spotdrill.sqs.queue import Context
 
@@ -27,17 +26,17 @@ Found = list[tuple[Write, tuple[str, ...]]]  # each write, with the ids in it
 
 class WriteWatch:
     def __init__(self, testbed: Testbed, context: Context, hooks: Hooks) -> None:
-        self.wanted = testbed.done.writes if testbed.done else None
+        self.wanted = testbed.stores
         self._jobs_queue = testbed.jobs_queue.sqs_name if testbed.jobs_queue else None
         self._context = context
         self._hooks = hooks
 
+    def ids_in(self, text: str) -> tuple[str, ...]:
+        return self._hooks.ids_in(text)
+
     def watches_queue(self, call: Call, name: str) -> bool:
         """A copy sent to the jobs' own queue is a retry, not a result."""
         return name != self._jobs_queue and call.caller.recording is None
-
-    def is_result_store(self, service: str, target: str) -> bool:
-        return self.wanted is not None and self.wanted.names(service, target)
 
     async def watched(
         self,
@@ -47,7 +46,7 @@ class WriteWatch:
         succeeded: Callable[[R, Write], bool] = lambda reply, write: True,
     ) -> R:
         """Apply one call's writes. Under `done.writes` only results are points; otherwise any write with an id is."""
-        found = [(write, ids) for write in writes if (ids := ids_in_payload(write.text))]
+        found = [(write, ids) for write in writes if (ids := self._hooks.ids_in(write.text))]
         if not found or call.caller.recording is not None:
             return await apply()
         points = self._points(found)

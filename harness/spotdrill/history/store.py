@@ -11,11 +11,12 @@ from typing import BinaryIO
 import msgspec
 
 from spotdrill.errors import SpecError, TestbedError
-from spotdrill.history import automation_events, ecs_events, events
+from spotdrill.history import automation_events, ecs_events, events, job_events
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended
 
 FORMAT_VERSION = 1
+_MODULES = (events, ecs_events, automation_events, job_events)
 
 
 class Recorder:
@@ -71,7 +72,7 @@ class _Header(msgspec.Struct):
 
 @functools.cache
 def _decoder() -> msgspec.json.Decoder[Event]:
-    members = (member for module in (events, ecs_events, automation_events) for member in vars(module).values())
+    members = (member for module in _MODULES for member in vars(module).values())
     kinds = {it for it in members if isinstance(it, type) and issubclass(it, Event) and it is not Event}
     return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
 

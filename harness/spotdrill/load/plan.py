@@ -8,6 +8,7 @@ from typing import Any
 from spotdrill.errors import FieldError
 from spotdrill.load.automation_files import check_automation, with_definitions
 from spotdrill.load.document import Document, read_document
+from spotdrill.load.job_files import check_job_files
 from spotdrill.load.references import check_steps, check_variables
 from spotdrill.load.samples import sample_bodies
 from spotdrill.load.validation import refuse_unknown_keys, validate, without_empty_sections
@@ -38,7 +39,7 @@ class Plan:
         needs: dict[Need, tuple[object, str]] = {
             "queue": (queue, "needs a queue"),
             "stuck": (
-                testbed.jobs.slow or (testbed.done and testbed.done.writes),
+                testbed.jobs.slow or testbed.stores,
                 "needs a job that outlasts the drain: set `done.writes` or a `jobs.slow` body",
             ),
             "poison": (testbed.jobs.poison, "needs a `jobs.poison` body that the worker cannot handle"),
@@ -89,6 +90,7 @@ def load_testbed(document: Document) -> Testbed:
     if sum(service.desired_count for service in testbed.services.values()) > MAX_TASKS:
         raise document.error(("services",), f"want more than the limit of {MAX_TASKS:,} tasks in all. Lower the counts")
     check_automation(document, testbed)
+    check_job_files(document, testbed)
     sample_bodies(testbed.jobs, testbed.folder)
     return testbed
 

@@ -15,7 +15,7 @@ _EVERYWHERE = ("endpoint", "endpoint.host", "endpoint.port", "python", "account"
 
 def variable_names(testbed: Testbed) -> list[str]:
     queues = [f"queues.{key}" for key in testbed.queues] + (["queue"] if testbed.queues else [])
-    if testbed.done and testbed.done.writes:
+    if testbed.stores:
         queues.append("results")
     return [*_EVERYWHERE, *(f"{queue}.{part}" for queue in queues for part in ("url", "name", "arn"))]
 
@@ -32,6 +32,7 @@ def check_variables(document: Document, testbed: Testbed) -> None:
     known = variable_names(testbed)
     for path, text in texts(document.data):
         here = known + (["job.id", "job.items", "job.number"] if path[0] == "jobs" else [])
+        here += ["job.ids", "job.count"] if path[:2] in (("jobs", "before"), ("jobs", "send")) else []
         for name in references(text):
             shell_name = name.removeprefix("env.")
             if shell_name == name:

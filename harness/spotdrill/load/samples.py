@@ -7,7 +7,7 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.load.text_files import read_text
-from spotdrill.spec.jobs import Jobs, as_json
+from spotdrill.spec.jobs import Jobs, as_json, with_bare_id
 
 
 def sample_bodies(jobs: Jobs, folder: str) -> tuple[str, ...]:
@@ -15,14 +15,17 @@ def sample_bodies(jobs: Jobs, folder: str) -> tuple[str, ...]:
     if jobs.samples is None:
         return ()
     path = Path(folder, jobs.samples)
-    return _bodies(read_text(path), path, jobs.id_field, jobs.id_variable, jobs.has_id_outside_body)
+    is_number = jobs.id.form == "integer"
+    return _bodies(read_text(path), path, jobs.id_field, jobs.id_variable, jobs.has_id_outside_body, is_number)
 
 
 @cache
-def _bodies(text: str, path: Path, id_field: str | None, variable: str, has_id: bool) -> tuple[str, ...]:
+def _bodies(
+    text: str, path: Path, id_field: str | None, variable: str, has_id: bool, is_number: bool
+) -> tuple[str, ...]:
     bodies = []
     for where, sample in _samples(text, path).items():
-        body = _with_id(sample, id_field, variable, where) if id_field else sample
+        body = _with_id(sample, id_field, variable, where, is_number) if id_field else sample
         if not (has_id or variable in body):
             raise SpecError(
                 f"{where} does not hold {variable}, so finished work could not be told apart. "
@@ -51,16 +54,17 @@ def _samples(text: str, path: Path) -> dict[str, str]:
     return {f"{path}: sample {n}": it if isinstance(it, str) else as_json(it) for n, it in enumerate(whole, 1)}
 
 
-def _with_id(sample: str, id_field: str, variable: str, where: str) -> str:
+def _with_id(sample: str, id_field: str, variable: str, where: str, is_number: bool) -> str:
     try:
         holder = body = json.loads(sample)
         *parents, last = id_field.split(".")
         for name in parents:
             holder = holder[_key(holder, name)]
+        was_number = not isinstance(holder[_key(holder, last)], str)
         holder[_key(holder, last)] = variable
     except (ValueError, LookupError, TypeError, RecursionError):
         raise SpecError(f"{where} is not JSON with the field `{id_field}`. Check `jobs.id_field`.") from None
-    return as_json(body)
+    return with_bare_id(as_json(body)) if is_number and was_number else as_json(body)
 
 
 def _key(holder: Any, name: str) -> str | int:

@@ -23,6 +23,9 @@ class _NoPoints:
     async def called(self, call: Call) -> None:
         pass
 
+    def ids_in(self, text: str) -> tuple[str, ...]:
+        return ()
+
     def watches_calls(self, caller: Caller) -> bool:
         return False
 

@@ -1,13 +1,15 @@
 """What counts as evidence that a job is done."""
 
+from functools import cached_property
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from spotdrill.errors import FieldError
 from spotdrill.spec.queue import QueueName
 from spotdrill.spec.values import Command, Model, Pattern, Text
 
-_STORES = ("dynamodb", "s3", "sqs", "sns", "http")
+_STORES = ("dynamodb", "s3", "sqs", "sns", "http", "stub")
 
 
 class Writes(Model):
@@ -16,6 +18,7 @@ class Writes(Model):
     sqs: QueueName | None = None
     sns: Text | None = None
     http: Text | None = None
+    stub: Text | None = None
     match: Pattern | None = None  # tells the final write from a claim in the same store
 
     @model_validator(mode="after")
@@ -36,10 +39,13 @@ class Writes(Model):
         return (service, target.removesuffix(".fifo")) == (self.service, self.target.removesuffix(".fifo"))
 
 
-class Done(Model):
+class Sign(Model):
+    """One kind of evidence."""
+
     log: Pattern | None = None
     writes: Writes | None = None
     check: Command | None = None
+    stub: Text | None = None  # short for `writes: {stub: NAME}`
 
     @model_validator(mode="before")
     @classmethod
@@ -50,6 +56,34 @@ class Done(Model):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        if sum(kind is not None for kind in (self.log, self.writes, self.check)) != 1:
-            raise ValueError("must have one kind of evidence. Use one of: log, writes, check")
+        kinds = type(self).model_fields
+        if sum(getattr(self, kind) is not None for kind in kinds) != 1:
+            raise ValueError(f"must have one kind of evidence. Use one of: {', '.join(kinds)}")
         return self
+
+    @cached_property
+    def store(self) -> Writes | None:
+        return Writes(stub=self.stub) if self.stub else self.writes
+
+    @property
+    def in_words(self) -> str:
+        if store := self.store:
+            match = f" that matches `{store.match}`" if store.match else ""
+            return f"a {'call' if store.stub else 'write'} to {store.target}{match}"
+        return "a line from `check`" if self.check else f"a line that matches `{self.log}`"
+
+
+class Done(Sign):
+    all: tuple[Sign, ...] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _has_no_part_twice(self) -> Self:
+        for number, sign in enumerate(self.signs):
+            if any(sign.model_dump() == earlier.model_dump() for earlier in self.signs[:number]):
+                raise FieldError(("all", number), "is the same as an earlier entry. Remove it")
+        return self
+
+    @property
+    def signs(self) -> tuple[Sign, ...]:
+        """A job is done once it has each of these."""
+        return self.all or (self,)

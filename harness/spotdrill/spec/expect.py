@@ -1,11 +1,19 @@
 """What a team expects beyond the built-in guarantees."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from spotdrill.spec.service import Provider
-from spotdrill.spec.values import Duration, Model
+from spotdrill.spec.values import Command, Duration, Model, Pattern
 
 Kind = Literal[
     "lost",
@@ -22,6 +30,7 @@ Kind = Literal[
     "alarm",
     "handler-failed",
     "recovery",
+    "forbidden",
     "overlap",
     "kept-polling",
     "late-release",
@@ -48,7 +57,27 @@ Providers = Annotated[Provider | dict[str, Provider] | None, _one_or_by_service(
 BY_SERVICE = ("min_running", "max_running", "max_downtime", "ends_on", "max_deployments")
 
 
+class Rule(Model):
+    """Something that must never happen."""
+
+    log: Pattern | None = None
+    check: Command | None = None  # prints the ids that break the rule
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.log is None) == (self.check is None):
+            raise ValueError("must have one kind of rule. Use `log` or `check`, and a list for several")
+        return self
+
+
+Rules = Annotated[
+    tuple[Rule, ...],
+    BeforeValidator(lambda rules: [rules] if isinstance(rules, dict) else rules, tuple[Rule, ...] | Rule),
+]
+
+
 class Expect(Model):
+    never: Rules = ()
     max_hidden: Duration = 20
     max_duplicates: int | None = Field(None, ge=0)
     max_delay: Duration | None = None  # from a job's sending to its first being done

@@ -1,12 +1,14 @@
 """The work that the harness sends."""
 
 import json
+import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from spotdrill.errors import FieldError
-from spotdrill.spec.values import Command, Duration, Model, Text, between
+from spotdrill.spec.values import Command, Duration, Model, Pattern, Text, bare_value_is, between
 
 MAX_JOBS = 1_000_000
 _MAX_ATTRIBUTES = 10
@@ -20,11 +22,58 @@ def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace('"${job.items}"', "${job.items}")
 
 
+def with_bare_id(body: str) -> str:
+    """An id that is a number loses its quotes where it is a whole value."""
+    return re.sub(r'"(\$\{job\.id\})"(?!:)', r"\1", body)
+
+
 Body = Annotated[
     Text,
     BeforeValidator(lambda body: as_json(body) if isinstance(body, dict | list) else body),
     WithJsonSchema({"type": ["string", "number", "boolean", "object", "array"]}),
 ]
+
+
+def is_for_many(command: Sequence[str]) -> bool:
+    """Whether one run of it serves a whole batch of jobs."""
+    return any("${job.ids}" in word or "${job.count}" in word for word in command)
+
+
+class IdForm(Model):
+    """With neither, an id looks like job-1a2b3c4d."""
+
+    form: Literal["uuid", "integer"] | None = None
+    printed: Pattern | None = None  # finds the id that the app has made, in the output of `send` or else of `before`
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_form(cls, data: Any) -> Any:
+        if not isinstance(data, dict | cls) and data not in ("uuid", "integer"):
+            raise ValueError(f"is {data!r}. Use `uuid`, `integer` or a mapping such as {{printed: 'created (\\S+)'}}")
+        return {"form": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _finds_one_thing(self) -> Self:
+        if self.printed is not None and (self.form or not self.printed or re.compile(self.printed).groups > 1):
+            raise FieldError(
+                ("printed",), "must stand alone and have one group, around the id, as 'created (\\S+)' has"
+            )
+        return self
+
+
+class Content(Model):
+    """What an object holds."""
+
+    file: Text | None = None  # its bytes, as they are
+    text: Body | None = None
+
+    _short_form = bare_value_is("text")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.file is None) == (self.text is None):
+            raise ValueError("must have one source. Write {file: sample.png}, or {text: ...}")
+        return self
 
 
 class Attribute(Model):
@@ -66,6 +115,7 @@ class Envelope(Model):
 
 class Jobs(Model):
     count: int = Field(4, ge=0, le=MAX_JOBS)
+    id: IdForm = Field(default_factory=IdForm)
     queue: Text | None = None  # by default the first
     queues: tuple[Text, ...] = ()  # in place of `queue`: the jobs go to each in turn
     body: Body = '{"id": "${job.id}"}'
@@ -75,6 +125,9 @@ class Jobs(Model):
     envelope: Envelope | None = None
     items: int | None = Field(None, ge=1, le=10_000)
     send: Command | None = None
+    before: Command | None = None
+    rows: dict[Text, dict[str, Any]] = Field(default_factory=dict)  # by table
+    objects: dict[Text, Content] = Field(default_factory=dict)  # by BUCKET/KEY
     slow: Body | None = None
     poison: Body | None = None
     groups: int = Field(1, ge=1)  # FIFO message groups
@@ -86,6 +139,12 @@ class Jobs(Model):
     def _fill_in_what_follows(cls, data: Any) -> Any:
         if isinstance(data, dict) and data.get("items") and not (data.get("samples") or "body" in data):
             data = data | {"body": '{"id": "${job.id}", "items": ${job.items}}'}
+        if isinstance(data, dict) and data.get("id") == "integer":
+            default = {} if data.keys() & {"samples", "body"} else {"body": {"id": "${job.id}"}}
+            bodies = {key: body for key, body in (default | data).items() if key in ("body", "slow", "poison")}
+            data = data | {
+                key: with_bare_id(as_json(body)) for key, body in bodies.items() if isinstance(body, dict | list)
+            }
         if isinstance(data, dict) and isinstance(queues := data.get("queues"), list) and queues:
             data = data | {"queue": queues[0]}
         return data
@@ -107,10 +166,36 @@ class Jobs(Model):
     def _carries_its_ids(self) -> Self:
         needed = self.id_variable
         carriers = {"send": " ".join(self.send)} if self.send else {} if self.samples else {"body": self.body}
+        if self.send and not self.items and (self.id.printed or "${job.ids}" in carriers["send"]):
+            carriers = {}
         for key, text in (carriers | {"slow": self.slow or needed}).items():
             if needed not in text and not self.has_id_outside_body:
                 raise FieldError((key,), f"does not hold {needed}, so finished work could not be told apart. Add it")
         return self
+
+    @model_validator(mode="after")
+    def _commands_have_their_ids(self) -> Self:
+        if self.id.printed and not self.id_printer:
+            raise FieldError(("id",), "is printed by a command, and there is none. Add `send` or `before`")
+        for key, command in (("before", self.before or ()), ("send", self.send or ())):
+            text = " ".join(command)
+            if key == self.id_printer and "${job.id" in text:
+                raise FieldError((key,), "prints the id, so it cannot be given one. Remove ${job.id}, or `id.printed`")
+            if is_for_many(command) and (single := re.search(r"\$\{job\.(id|items|number)\}", text)):
+                raise FieldError((key,), f"runs once for many jobs, so it cannot have {single[0]} too. Remove one")
+        return self
+
+    @property
+    def id_printer(self) -> Literal["send", "before"] | None:
+        return None if not self.id.printed else "send" if self.send else "before" if self.before else None
+
+    @property
+    def needs_making(self) -> bool:
+        """Whether a job is more than its message."""
+        return bool(self.send or self.before or self.rows or self.objects)
+
+    def is_a_number(self, value: object) -> bool:
+        return value == "${job.number}" or (value == "${job.id}" and self.id.form == "integer")
 
     @property
     def id_variable(self) -> str:

@@ -11,7 +11,7 @@ from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.automation import Automation
 from spotdrill.spec.cluster import ClusterSettings
 from spotdrill.spec.docker import Dependencies, Network
-from spotdrill.spec.done import Done
+from spotdrill.spec.done import Done, Sign, Writes
 from spotdrill.spec.expect import Expect, Kind
 from spotdrill.spec.jobs import Jobs
 from spotdrill.spec.prices import Prices
@@ -53,11 +53,21 @@ class Testbed(Model):
         for path, name in references.items():
             if name is not None and self.find_queue(name) is None:
                 raise FieldError(path, f"is {name!r}, which is not a queue here. {suggest(name, self.queues)}")
-        results = self.done and self.done.writes and self.done.writes.sqs
-        inputs = [it for it in (self.jobs_queue, *map(self.find_queue, self.jobs.queues)) if it]
-        if results and self.find_queue(results) in inputs:
-            raise FieldError(("done", "writes"), "names the jobs' own queue, where a copy is not a result. Use another")
+        inputs = [queue for queue in (self.jobs_queue, *map(self.find_queue, self.jobs.queues)) if queue]
+        for number, sign in enumerate(self.signs):
+            if sign.writes and sign.writes.sqs and self.find_queue(sign.writes.sqs) in inputs:
+                path = ("done", "writes") if sign is self.done else ("done", "all", number)
+                raise FieldError(path, "names the jobs' own queue, where a copy is not a result. Use another")
         return self
+
+    @property
+    def signs(self) -> tuple[Sign, ...]:
+        return self.done.signs if self.done else ()
+
+    @property
+    def stores(self) -> tuple[Writes, ...]:
+        """Those that `done` names."""
+        return tuple(sign.store for sign in self.signs if sign.store)
 
     def path(self, relative: str) -> Path:
         return Path(self.folder, relative)

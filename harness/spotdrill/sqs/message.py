@@ -26,6 +26,7 @@ class Draft:
     delay: int | None = None
     group: str | None = None
     deduplication_id: str | None = None
+    message_id: str | None = None  # if its sender has been told one already
 
     @property
     def size(self) -> int:

@@ -93,7 +93,7 @@ class Queue:
         """Within the deduplication window this returns the earlier message. Call `dispatch` after the last send."""
         if self.settings.fifo and not draft.deduplication_id:
             draft = replace(draft, deduplication_id=hashlib.sha256(draft.body.encode()).hexdigest())
-        message = Message(message_id or str(uuid.uuid4()), draft, jobs, self._clock.now())
+        message = Message(message_id or draft.message_id or str(uuid.uuid4()), draft, jobs, self._clock.now())
         if self.settings.fifo:
             by_group = self.settings.attributes.get("DeduplicationScope") == "messageGroup"
             key = (draft.group if by_group else None, draft.deduplication_id)
