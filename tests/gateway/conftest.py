@@ -35,5 +35,5 @@ def make_rig():
 
 
 @pytest.fixture(params=["json", "query"])
-def rig(request, engine, make_rig):
-    return make_rig(engine, request.param)
+def rig(request, embedded, make_rig):
+    return make_rig(embedded, request.param)

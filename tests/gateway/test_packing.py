@@ -12,7 +12,8 @@ import zlib
 import pytest
 
 from spotdrill.history import packing
-from spotdrill.history.ids import ids_in_payload
+from spotdrill.history.ids import IdFinder
+from spotdrill.history.ledger import Ledger
 
 JOB = "job-0000000a"
 CONTENT = json.dumps({"rows": list(range(200)), "id": JOB}).encode()
@@ -41,7 +42,7 @@ def test_id_is_read_from_what_is_whole_and_from_its_base64(pack):
     packed = pack(CONTENT)
     assert JOB.encode() not in packed
     assert CONTENT in packing.unpacked(packed)
-    assert ids_in_payload(json.dumps({"B": base64.b64encode(packed).decode()})) == (JOB,)
+    assert IdFinder(Ledger()).ids_in_payload(json.dumps({"B": base64.b64encode(packed).decode()})) == (JOB,)
     assert packing.unpacked(packed[:-3]) == packed[:-3]
 
 

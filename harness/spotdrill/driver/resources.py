@@ -22,6 +22,8 @@ async def create_resources(testbed: Testbed, upstream: Upstream, expand: Callabl
     """With plain requests, which spare every run boto3's 25 MB and its start-up."""
     stated = testbed.resources
     users = [user for user in (*testbed.stores, testbed.jobs.envelope) if user]
+    if any(store.dynamodb for store in testbed.stores):
+        await upstream.call("dynamodb", "ListTables", {})  # or the first job would wait for the backend to start
     location = "" if testbed.region == "us-east-1" else _BUCKET_LOCATION.format(testbed.region)
     for name in buckets_of(testbed):
         reply = await upstream.forward("s3", "PUT", upstream.account.bucket(name), {}, location.encode())

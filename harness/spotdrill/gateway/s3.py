@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from xml.sax.saxutils import escape
 
 from aiohttp import web
 
@@ -27,16 +28,19 @@ class S3:
 
     async def forward(self, request: web.BaseRequest, body: bytes) -> Reply:
         path, _, query = request.rel_url.raw_path_qs.partition("?")
-        target = f"{self._buckets.backend_path(path)}?{unsigned_query(query)}".removesuffix("?")
+        target = f"{self._buckets.backend_path(path)}?{unsigned_query(query, self._upstream.date())}".removesuffix("?")
         headers = {
             name: self._buckets.backend_path(value) if name.lower() == "x-amz-copy-source" else value
             for name, value in request.headers.items()
         }
         sent = S3Request.of(request, body)
-        body = sent.form.unsigned() if sent.form else body
+        body = sent.form.unsigned(self._upstream.date()) if sent.form else body
         reply = await self._upstream.forward("s3", request.method, target, headers, body)
         if reply.status < 300:
             self._track_upload(request, sent.content)
+        if sent.form and reply.status == 201 and not reply.body:  # moto leaves it out
+            receipt = f"<PostResponse><Bucket>{sent.bucket}</Bucket><Key>{escape(sent.key)}</Key></PostResponse>"
+            reply = Reply(201, {"Content-Type": "application/xml"}, receipt.encode())
         reads = "select" in request.query or (request.method == "GET" and "uploadId" not in request.query)
         return self._restored(reply, is_an_object=bool(reads and sent.key and reply.status < 300))
 
