@@ -31,9 +31,18 @@ def lost(record: Record) -> Iterator[Problem]:
         if job in ledger.undone and all(message.gone for message in job.messages):
             missing = f"{len(job.missing)} of the {len(job.units)} items of {job.id}" if job.sent.items else job.id
             what = f"{missing} left the queue without being done"
+            what += _lacking_parts(record, job)
             last = job.leases[-1] if job.leases else None
             cause = _after_a_spoiled_call(record, job) or _why_lost(job, deletes_first, copiers, marked)
             yield Problem("lost", cause, what, (job,), last.task if last else None)
+
+
+def _lacking_parts(record: Record, job: Job) -> str:
+    """Under `done.all`, for a job that got part of the way."""
+    signs = record.testbed.signs
+    had = {event.part for event in record.parts_done.get(job, ()) if event.id in job.missing}
+    lacking = [sign.in_words for part, sign in enumerate(signs) if part not in had]
+    return f": it lacks {' and '.join(lacking)}" if had and lacking else ""
 
 
 def has_unread_copies(record: Record) -> bool:

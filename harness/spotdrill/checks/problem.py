@@ -6,6 +6,7 @@ from functools import cached_property
 from spotdrill.checks.result import Severity
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended, FaultFired
+from spotdrill.history.job_events import PartDone
 from spotdrill.history.ledger import Job, Lease, Ledger, Task
 from spotdrill.spec.expect import Kind
 from spotdrill.spec.scenario import Scenario
@@ -30,6 +31,14 @@ class Record:
     def errors(self) -> list[FaultFired]:
         """The faults that spoiled a call."""
         return [fault for fault in self.ledger.faults if fault.fault in ("sqs-error", "write-error", "call-error")]
+
+    @cached_property
+    def parts_done(self) -> dict[Job, list[PartDone]]:
+        found: dict[Job, list[PartDone]] = {}
+        for event in self.events:
+            if isinstance(event, PartDone) and event.id in self.ledger.job_of:
+                found.setdefault(self.ledger.job_of[event.id], []).append(event)
+        return found
 
     def errors_during(self, lease: Lease) -> list[FaultFired]:
         own = (fault for fault in self.errors if lease.task.name in fault.tasks)

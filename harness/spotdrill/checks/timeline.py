@@ -57,6 +57,7 @@ class Timelines:
     def _of_job(self, job: Job) -> Iterator[Event | None]:
         ids = job.ids
         yield from job.evidence[:3] + job.evidence[-1:]
+        yield from self._record.parts_done.get(job, [])[:6]
         for message in job.messages:
             yield from (message.enqueued, message.dead_lettered, message.gone)
             for lease in message.leases:

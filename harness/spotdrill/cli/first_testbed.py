@@ -35,6 +35,7 @@ _INTERPRETERS = {
 _QUEUE_VARIABLE = re.compile(r"""["'.]((?=\w*(?:QUEUE|SQS))[A-Z_]{1,60}_(URL|NAME))\b""")
 
 HEADER = "# What spotdrill tests. `spotdrill doctor` reviews it, and `spotdrill run` gives a verdict."
+NEEDS_HEADER = "# What the worker was seen to need."
 DONE_HEADER = (
     "# What shows that a job is done. With none, no run can pass. Choose what comes only after the work is stored."
 )

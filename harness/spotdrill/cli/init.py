@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from spotdrill.cli import flags
-from spotdrill.errors import SpecError, TestbedError
-from spotdrill.scratch import scratch_folder
+from spotdrill.errors import SpecError
 
 if TYPE_CHECKING:
     from spotdrill.load.plan import Plan
@@ -41,7 +40,7 @@ def command(
     runtime: Literal["process", "docker"] | None,
     backend: str | None,
 ) -> None:
-    """Write a spotdrill.yaml, then run the worker once with no faults to see what could serve as `done:`.
+    """Write a spotdrill.yaml, then run the worker with no faults to see what it needs, and what shows a job done.
 
     FILE is a CloudFormation template, an ECS task definition, a Compose file, a Dockerfile or the worker's script.
     By default it is the first of those that is here.
@@ -53,7 +52,9 @@ def command(
     if file.exists() and not force:
         raise SpecError(f"{file} exists, and was left as it is. Replace it with --force, or name another with -f.")
 
+    from spotdrill.checks.hints import as_lines
     from spotdrill.cli import first_testbed
+    from spotdrill.cli.first_runs import first_runs
 
     origin, lines, notes = _first_lines(source, services, _values(parameters), file.parent)
     _refuse_same(file, None if flags.worker_words() else Path(origin))
@@ -72,7 +73,11 @@ def command(
         return _say(f"\n{first} in {file}, then {run}.")
 
     _say("\nRunning the worker once, with no faults.")
-    if not (offers := _offers(plan, runtime, backend)):
+    offers, needs = first_runs(plan, lambda more: _clean_plan([*lines, *as_lines(more)], file)[0], runtime, backend)
+    if needs and file.read_text(encoding="utf-8") == written:
+        lines += [first_testbed.NEEDS_HEADER, *as_lines(needs)]
+        written = _write(file, [*lines, *examples], replace=True)
+    if not offers:
         return _say(f"\nMend {file} until {run.replace('run', 'run clean', 1)} offers a `done:` line.")
     chosen = _choose(offers)
     if file.read_text(encoding="utf-8") == written:  # it may have been edited during the run
@@ -128,28 +133,6 @@ def _clean_plan(lines: list[str], file: Path) -> tuple["Plan | None", list[str]]
         return make_plans(document, ["clean"])[0], list(document.notes)
     except SpecError as error:
         return None, str(error).splitlines()
-
-
-def _offers(plan: "Plan", runtime: Literal["process", "docker"] | None, backend: str | None) -> list[str]:
-    from spotdrill.checks.hints import done_lines
-    from spotdrill.checks.judge import read_record
-    from spotdrill.driver.options import Options
-    from spotdrill.driver.suite import run_engine, run_plans
-    from spotdrill.history.store import read_history
-    from spotdrill.report import terminal
-
-    with scratch_folder() as folder:
-        try:
-            (result,) = run_engine(run_plans([plan], Options(folder, 0, runtime, backend)))
-        except TestbedError as error:
-            _say(f"  {error}")
-            return []
-        record = read_record(read_history(Path(folder, plan.name, "history.jsonl")))
-    offers = [line.strip() for line in done_lines(record)] if record and result.lacks_only_done else []
-    if not offers:
-        for line in terminal.explanation([result], lambda _: ""):
-            terminal.say(line)
-    return offers
 
 
 def _choose(offers: list[str]) -> str | None:

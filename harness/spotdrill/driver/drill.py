@@ -15,7 +15,7 @@ from spotdrill.clock import Timer
 from spotdrill.driver.automation import attach_to
 from spotdrill.driver.background import Background
 from spotdrill.driver.call_errors import CallErrors
-from spotdrill.driver.ending import Ending, Reason, Wait
+from spotdrill.driver.ending import CannotWork, Ending, Reason, Wait
 from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
 from spotdrill.driver.hooks import DrillHooks
@@ -35,6 +35,7 @@ from spotdrill.driver.turns import NEW_SCENARIO
 from spotdrill.driver.venue import Venue
 from spotdrill.driver.workload import Workload
 from spotdrill.ecs.api import EcsApi
+from spotdrill.errors import TestbedError
 from spotdrill.evidence.witness import Witness
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
@@ -129,6 +130,8 @@ class Drill:
         decision = self._ending.decide()
         if isinstance(decision, Wait):
             self._wake_by(decision.until)
+        elif isinstance(decision, CannotWork):
+            raise TestbedError(decision.why)
         elif decision == "send-a-job":
             self.background.spawn(self._workload.send(Send(count=1)), holds_clock=True)
         else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from spotdrill.driver.call_errors import CallErrors
+from spotdrill.driver.dead_ends import DeadEnds
 from spotdrill.driver.patience import MOST_POISON_RECEIVES, VISIBILITY_TIMEOUTS, WAIT_FOR_TASKS, Patience
 from spotdrill.driver.script import Script
 from spotdrill.driver.task import LiveTask
@@ -31,6 +32,11 @@ class Wait:
     until: float = math.inf  # no jump may go past this
 
 
+@dataclass(frozen=True)
+class CannotWork:
+    why: str
+
+
 @dataclass
 class Ending:
     plan: Plan
@@ -45,6 +51,7 @@ class Ending:
         testbed = self._testbed = self.plan.testbed
         self._clock, self._ledger = self.journal.clock, self.journal.ledger
         self._patience = Patience(testbed, self.tasks, self.cluster, self.journal)
+        self._dead_ends = DeadEnds(testbed, self.journal)
         self._extra_jobs, self._has_control_job = 0, False
         changes_fleet = any(step.do.deploy or step.do.scale or step.do.drought for step in self.plan.scenario.steps)
         self._awaits_steady = changes_fleet or not testbed.queues or testbed.expect.watches_services
@@ -52,11 +59,15 @@ class Ending:
         fed = (*map(testbed.queue_of, testbed.services.values()), *map(testbed.find_queue, testbed.jobs.queues))
         self._job_queues = {queue.sqs_name for queue in fed if queue}
 
-    def decide(self) -> Wait | Literal["send-a-job"] | Reason:
+    def decide(self) -> Wait | CannotWork | Literal["send-a-job"] | Reason:
         """Asked before every jump."""
         script, now = self.script, self._clock.now()
         if script.is_open or script.is_busy or self._clock.is_held or not (script.is_over or script.awaited):
             return Wait()
+        if lack := self._dead_ends.lack:
+            return CannotWork(f"The worker gets no job done without {lack}, so nothing was tested.")
+        if self._dead_ends.is_going_round:
+            return "overdue"
         if any(task.is_stopping or task.is_frozen for task in self.tasks):
             return Wait()
         if now < (duration := self._least_duration()):

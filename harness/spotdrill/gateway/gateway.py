@@ -20,6 +20,7 @@ from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
 from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
+from spotdrill.gateway.lacks import lack_behind
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
 from spotdrill.gateway.passthrough import Passthrough
 from spotdrill.gateway.spoiling import Respond, answer_watched
@@ -166,7 +167,7 @@ class Gateway:
             refusal = ApiError("ServiceUnavailable", str(error) if isinstance(error, TestbedError) else "", 503)
         if refusal.status < 500 and refusal.code != "RequestThrottled":
             action = exchange.action or exchange.request.path
-            self._record_refusal(call.caller, action, f"{refusal.query_code}: {refusal}")
+            self._record_refusal(call.caller, action, f"{refusal.query_code}: {refusal}", exchange, body)
         return exchange.error(refusal)
 
     def _intent(self, exchange: Exchange, body: bytes) -> Intent:
@@ -206,7 +207,8 @@ class Gateway:
             text = reply.body.decode(errors="replace")
             found = _XML_ERROR.search(text) or _JSON_ERROR.search(text)
             error = ": ".join(filter(None, found.groups())) if found else text or f"status {reply.status}"
-            self._record_refusal(call.caller, intent_of(service, request, body, self._hooks.ids_in).action, error)
+            action = intent_of(service, request, body, self._hooks.ids_in).action
+            self._record_refusal(call.caller, action, error, exchange, body)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
 
     async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
@@ -234,11 +236,14 @@ class Gateway:
         writes = [write] if request.method in ("POST", "PUT", "PATCH") else []
         return await self._writes.watched(call, writes, accept)
 
-    def _record_refusal(self, caller: Caller, action: str, error: str) -> None:
+    def _record_refusal(self, caller: Caller, action: str, error: str, exchange: Exchange, body: bytes) -> None:
         """A flood of one error, such as a failed condition, must not hide another."""
         kind = action, error.partition(":")[0]
         if kind not in caller.refusals and len(caller.refusals) >= _KEPT_KINDS_OF_REFUSAL:
             return
         caller.refusals[kind] += 1
         if caller.refusals[kind] <= _KEPT_REFUSALS:
-            self._context.record(events.Refused(self._context.clock.now(), caller.name, action[:100], error[:300]))
+            now = self._context.clock.now()
+            self._context.record(events.Refused(now, caller.name, action[:100], error[:300]))
+            if lacked := lack_behind(error, exchange, body, self._hooks.ids_in, now, caller.name):
+                self._context.record(lacked)

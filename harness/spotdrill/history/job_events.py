@@ -1,5 +1,7 @@
 """Events about what an app makes of its jobs, beyond their being done."""
 
+from typing import Literal
+
 from spotdrill.history.event import Event
 
 
@@ -25,3 +27,22 @@ class Forbidden(Event, frozen=True):
 
     def told(self) -> str:
         return f"{self.task} prints: {self.text}" if self.task else f"`expect.never` shows {', '.join(self.ids)}"
+
+
+Lack = Literal["bucket", "object", "table", "topic", "queue", "parameter", "secret"]
+
+
+class Lacked(Event, frozen=True):
+    """What a refused call asked for, and the testbed does not have. It follows the call's `Refused`."""
+
+    task: str
+    action: str
+    lack: Lack
+    target: str  # its name; for an object, its bucket
+    text: str = ""  # an object's key, with ${job.id} for the id in it
+    keys: dict[str, str] | None = None  # a table's, with their types, if the call shows them
+
+    @property
+    def is_a_probe(self) -> bool:
+        """A worker may ask this only to learn whether it must create the thing."""
+        return self.lack == "object" or self.action.startswith(("Head", "Describe", "GetQueueUrl"))
