@@ -73,7 +73,7 @@ def test_producer_may_make_the_ids_and_may_send_all_jobs_at_once(spotdrill, sett
 
 
 def test_before_may_print_the_id_and_gets_the_workers_variables(spotdrill):
-    jobs = {"count": 1, "id": {"printed": r"row (\w+)"}, "before": ["sh", "-c", "echo row $PREFIX${job.number}"]}
+    jobs = {"count": 1, "id": {"printed": r"row (\w+)"}, "before": ["sh", "-c", "echo row ${PREFIX}${job.number}"]}
     write_testbed(spotdrill, worker={"env": {"PREFIX": "order"}}, jobs=jobs)
     outcome = spotdrill("run", "clean")
     assert (outcome.status, outcome.events("clean", "evidence")[0]["id"]) == (0, "order1")
@@ -115,7 +115,7 @@ def act(message):
     import uuid
     uuid.UUID(job(message))
     aws("s3", "PUT", f"/receipts/{job(message)}", b"", **{"Content-Type": "text/plain"})
-    dynamodb("UpdateItem", TableName="orders", Key={"pk": {"S": job(message)}, "at": {"N": "1"}})
+    dynamodb("UpdateItem", TableName="orders", Key={"pk": {"S": job(message)}, "at": {"N": "1"}}, UpdateExpression="REMOVE due")
     handle(message)
 """
 

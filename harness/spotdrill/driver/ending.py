@@ -67,7 +67,7 @@ class Ending:
         if lack := self._dead_ends.lack:
             return CannotWork(f"The worker gets no job done without {lack}, so nothing was tested.")
         if self._dead_ends.is_going_round:
-            return "overdue"
+            return self._patience.for_jobs(may_back_off=False)[0]
         if any(task.is_stopping or task.is_frozen for task in self.tasks):
             return Wait()
         if now < (duration := self._least_duration()):
