@@ -167,6 +167,11 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         return Cause("behind-poison", text, "Release only the message that failed, or receive one message at a time.")
     if any(not message.gone and not message.leases for message in job.messages[1:]):
         return Cause("parked", "the worker moved it to a queue that nothing reads", "Read its output for the error.")
+    if dead := _died_with_its_lock(record, job):
+        text = f"{dead.name} ended while it had the job, and every later delivery left it undone, as if it were still locked"
+        return Cause(
+            "stale-lock", text, "Give each lock or claim an expiry that is shorter than the visibility timeout."
+        )
     refusal = next((refusal for lease in leases for refusal in reversed(lease.task.refusals)), None)
     return Cause(
         "keeps-failing",
@@ -174,6 +179,14 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         + (f", and {refusal.action} gave {refusal.error}" if refusal else ""),
         f"Read the worker's output for the error. {_MAY_BE_SLOW}",
     )
+
+
+def _died_with_its_lock(record: Record, job: Job) -> Task | None:
+    """Its first taker was stopped. Tasks that got other jobs done then had it twice or more, and met no error."""
+    first, *later = (lease for lease in job.leases if lease.delivered_at is not None)
+    was_cut_off = not _lived_on(first.task) and _was_cut_short(first)
+    is_passed_over = len(later) > 1 and all(_lived_on(lease.task) and not lease.task.refusals for lease in later)
+    return first.task if was_cut_off and is_passed_over and record.ledger.evidence_count else None
 
 
 def _error_that_ended_the_loop(record: Record) -> events.FaultFired | None:

@@ -72,7 +72,7 @@ def command(
         first = "Set what is missing" if not plan else "Choose `done:`" if wants_done else "State what you `expect:`"
         return _say(f"\n{first} in {file}, then {run}.")
 
-    _say("\nRunning the worker once, with no faults.")
+    _say("\nRunning the worker with no faults.")
     offers, needs = first_runs(plan, lambda more: _clean_plan([*lines, *as_lines(more)], file)[0], runtime, backend)
     if needs and file.read_text(encoding="utf-8") == written:
         lines += [first_testbed.NEEDS_HEADER, *as_lines(needs)]
