@@ -168,7 +168,7 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
     if any(not message.gone and not message.leases for message in job.messages[1:]):
         return Cause("parked", "the worker moved it to a queue that nothing reads", "Read its output for the error.")
     if dead := _died_with_its_lock(record, job):
-        text = f"{dead.name} ended while it had the job, and every later delivery left it undone, as if it were still locked"
+        text = f"{dead.name} ended with the job, and every later delivery left it undone, as if it were still locked"
         return Cause(
             "stale-lock", text, "Give each lock or claim an expiry that is shorter than the visibility timeout."
         )

@@ -121,7 +121,7 @@ def _rejected_body(testbed: Testbed, output: tuple[str, ...]) -> Iterator[Obstac
         )
     elif name:
         body = {"body": {"id": "${job.id}", name: "VALUE"}}
-        text = f"The worker seems to reject the body {jobs.body}, which has no `{name}`. Give it a real one:"
+        text = f"The worker seems to reject {jobs.body}, which has no `{name}`. Set `jobs.body` or `jobs.samples`:"
         yield Obstacle(text, {"jobs": body}, is_whole=False)
     elif complaint := next((line for line in reversed(output) if _COMPLAINT.search(line)), None):
         yield Obstacle(f"The worker fails on each job, saying: {complaint.strip()}")
