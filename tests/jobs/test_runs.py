@@ -115,7 +115,8 @@ def act(message):
     import uuid
     uuid.UUID(job(message))
     aws("s3", "PUT", f"/receipts/{job(message)}", b"", **{"Content-Type": "text/plain"})
-    dynamodb("UpdateItem", TableName="orders", Key={"pk": {"S": job(message)}, "at": {"N": "1"}}, UpdateExpression="REMOVE due")
+    key = {"pk": {"S": job(message)}, "at": {"N": "1"}}
+    dynamodb("UpdateItem", TableName="orders", Key=key, UpdateExpression="REMOVE due")
     handle(message)
 """
 
