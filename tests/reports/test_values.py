@@ -25,6 +25,7 @@ with open("given", "a") as file:
 serve()
 """
 REST = "jobs: {count: 1}\ndone: {log: '^stored '}\n"
+AS_A_PROCESS = "worker: {image: null, volumes: ['./:/shared']}\n"
 SHELL = {"FROM_SHELL": "CANARY_shell"}
 PROJECTS = {
     "own": {
@@ -41,7 +42,7 @@ steps: [{at: steady, do: {deploy: {env: {NEXT: CANARY_deploy}}}}]
 """,
     },
     "compose": {
-        "spotdrill.yaml": "from: compose.yaml\nworker: {image: null, volumes: ['./:/shared']}\n",
+        "spotdrill.yaml": "from: compose.yaml\n" + AS_A_PROCESS,
         ".env": "DOT=CANARY_dotenv\n",
         "prod.env": "OTHER=CANARY_file\nREDIS_HOST=redis://:CANARY_host@cache\n",
         "compose.yaml": """
@@ -54,7 +55,7 @@ services:
 """,
     },
     "template": {
-        "spotdrill.yaml": "from: {file: stack.yaml, parameters: {Pw: CANARY_noecho}}\nworker: {image: null, volumes: ['./:/shared']}\n",
+        "spotdrill.yaml": "from: {file: stack.yaml, parameters: {Pw: CANARY_noecho}}\n" + AS_A_PROCESS,
         "stack.yaml": """
 Parameters: {Pw: {Type: String, NoEcho: true}, Other: {Type: String, Default: CANARY_default}}
 Resources:

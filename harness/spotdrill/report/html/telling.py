@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from spotdrill.checks.timeline import narrate, news_of
-from spotdrill.history import automation_events, ecs_events, events
+from spotdrill.history import automation_events, ecs_events, events, job_events
 from spotdrill.history.event import Event, some
 from spotdrill.history.ledger import Ledger
 from spotdrill.report.html.lanes import FAULTS, PLACEMENT_FAILURE, SPOT, Group
@@ -78,7 +78,7 @@ def jobs_of(event: Event, ledger: Ledger) -> list[str]:
     match event:
         case events.Replied() | events.Unread():
             return [job.id for number in event.leases for job in ledger.leases[number].message.jobs]
-        case events.Evidence():
+        case events.Evidence() | job_events.PartDone():
             return [job.id] if (job := ledger.job_of.get(event.id)) else []
         case events.FaultFired():
             return list(_jobs_named(event.spoiled, ledger))
