@@ -2,7 +2,8 @@
 
 const NO_MOMENT = { event: null, line: null, t: null };
 
-const readAddress = () => (location.hash.includes("=") ? Object.fromEntries(new URLSearchParams(location.hash.slice(1))) : {});
+const readAddress = () =>
+  location.hash.includes("=") ? Object.fromEntries(new URLSearchParams(location.hash.slice(1))) : {};
 
 function hashOf(place) {
   const given = Object.entries(place).filter(([, value]) => value !== null && value !== undefined && value !== "");

@@ -12,14 +12,18 @@ function valuesAt({ times, stacks, desired }, t) {
 }
 
 function drawValues(chart, t) {
-  const value = ([name, number]) => element(`span.value.${seriesClass(name)}`, {}, element("b", {}, count(number)), ` ${name}`);
+  const value = ([name, number]) =>
+    element(`span.value.${seriesClass(name)}`, {}, element("b", {}, count(number)), ` ${name}`);
   return valuesAt(chart, t).map(value);
 }
 
 // The running totals of the stacks, and the axis's top: an even number, so that its middle is a whole one.
 function stacked(chart) {
   let totals = chart.times.map(() => 0);
-  const layers = Object.entries(chart.stacks).map(([name, counts]) => [name, (totals = totals.map((below, n) => below + counts[n]))]);
+  const layers = Object.entries(chart.stacks).map(([name, counts]) => [
+    name,
+    (totals = totals.map((below, n) => below + counts[n])),
+  ]);
   const peak = totals.concat(chart.desired.map(([, number]) => number)).reduce((a, b) => Math.max(a, b), 1);
   const unit = 2 * 10 ** Math.max(String(peak).length - 2, 0);
   return { layers: layers.reverse(), top: Math.ceil(peak / unit) * unit };
@@ -48,10 +52,18 @@ function drawChart(chart, sight) {
   }
 
   const rule = (number) => svg("path", { class: "rule", d: `M0 ${y(number)}H${sight.right - sight.left}` });
-  const areas = layers.map(([name, totals]) => svg("path", { class: `area ${seriesClass(name)}`, d: `${steps(chart.times, totals)}V${PLOT_HEIGHT}H0Z` }));
+  const areas = layers.map(([name, totals]) =>
+    svg("path", { class: `area ${seriesClass(name)}`, d: `${steps(chart.times, totals)}V${PLOT_HEIGHT}H0Z` }),
+  );
   const wanted = [0, 1].map((column) => chart.desired.map((point) => point[column]));
   const desired = chart.desired.length ? [svg("path", { class: "desired", d: steps(...wanted) })] : [];
-  const drawing = svg("svg", { width: sight.right - sight.left, height: PLOT_HEIGHT }, ...[top, top / 2, 0].map(rule), ...areas, ...desired);
+  const drawing = svg(
+    "svg",
+    { width: sight.right - sight.left, height: PLOT_HEIGHT },
+    ...[top, top / 2, 0].map(rule),
+    ...areas,
+    ...desired,
+  );
   drawing.style.left = `${sight.left}px`;
   return [drawing];
 }

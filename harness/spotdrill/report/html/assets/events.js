@@ -10,7 +10,8 @@ class EventsPane {
 
   show(view) {
     const { lane, entry, order, t } = view;
-    if (view.trace !== this.trace || lane !== this.lane) Object.assign(this, { trace: view.trace, lane, items: view.entries });
+    if (view.trace !== this.trace || lane !== this.lane)
+      Object.assign(this, { trace: view.trace, lane, items: view.entries });
     const onclick = () => this.go({ lane: null, log: null });
     this.header.replaceChildren(
       element("h3", {}, lane ? `Events of ${lane.name}` : "All events and calls"),
@@ -30,5 +31,12 @@ class EventsPane {
 function drawEntry(entry, go, changes = { log: null }) {
   const mark = element("span.sign", {}, LEGEND[`mark.${entry.shape}`] && element(`i.mark.${entry.shape}`));
   const place = { ...NO_MOMENT, event: entry.number, ...changes };
-  return momentRow(`div.entry.is-${entry.shape || "plain"}`, place, go, entry.t, mark, element("span", {}, ...prose(entry.text)));
+  return momentRow(
+    `div.entry.is-${entry.shape || "plain"}`,
+    place,
+    go,
+    entry.t,
+    mark,
+    element("span", {}, ...prose(entry.text)),
+  );
 }

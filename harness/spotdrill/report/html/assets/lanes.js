@@ -35,18 +35,22 @@ function stateOf([, , state, detail]) {
 }
 
 function drawLane(trace, lane, sight) {
-  const spans = sight.visible(lane.spans, (span) => span[2]).map((span) => {
-    const [from, to, state, detail] = span;
-    const title = `${stateOf(span)}, for ${duration(to - from)} from ${duration(from)}`;
-    const dry = to < trace.end ? `drought ends at ${duration(to)}` : "drought goes on";
-    const text = { hidden: `hidden for ${duration(to - from)}`, held: detail, drought: dry }[state];
-    return sight.place(element(`i.span.${state}`, { title }, text && element("span", {}, text)), from, to);
-  });
+  const spans = sight
+    .visible(lane.spans, (span) => span[2])
+    .map((span) => {
+      const [from, to, state, detail] = span;
+      const title = `${stateOf(span)}, for ${duration(to - from)} from ${duration(from)}`;
+      const dry = to < trace.end ? `drought ends at ${duration(to)}` : "drought goes on";
+      const text = { hidden: `hidden for ${duration(to - from)}`, held: detail, drought: dry }[state];
+      return sight.place(element(`i.span.${state}`, { title }, text && element("span", {}, text)), from, to);
+    });
   const points = marksOf(lane).map((entry) => [entry.t, entry.t, entry]);
-  const marks = sight.visible(points, (point) => point[2].shape).map(([t, , entry]) => {
-    const title = `${clockTime(t)}: ${entry.text.replaceAll("`", "")}`;
-    return sight.place(element(`i.mark.${entry.shape}`, { title, entry }), t);
-  });
+  const marks = sight
+    .visible(points, (point) => point[2].shape)
+    .map(([t, , entry]) => {
+      const title = `${clockTime(t)}: ${entry.text.replaceAll("`", "")}`;
+      return sight.place(element(`i.mark.${entry.shape}`, { title, entry }), t);
+    });
   return [...spans, ...marks];
 }
 
@@ -59,7 +63,9 @@ function drawBackdrop(trace, sight) {
 }
 
 function drawAxis(trace, sight) {
-  const ticks = (sight.scale.isSqueezed ? unevenTicks(sight) : evenTicks(sight)).filter((t) => sight.x(t) < sight.right - 30);
+  const ticks = (sight.scale.isSqueezed ? unevenTicks(sight) : evenTicks(sight)).filter(
+    (t) => sight.x(t) < sight.right - 30,
+  );
   return [
     ...sight.visible(trace.skips, () => "").map(([from, to]) => sight.place(element("i.skip"), from, to)),
     ...ticks.map((t) => sight.place(element("span.tick", {}, duration(t, 3)), t)),

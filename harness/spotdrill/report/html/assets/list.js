@@ -13,7 +13,8 @@ class MomentList {
     const chosen = items.findIndex(isChosen);
     const focus = chosen >= 0 ? chosen : next;
     Object.assign(this, { items, drawItem, chosen, next, isGuess, t, empty });
-    if (!isSame || focus < this.from || focus > this.to) [this.from, this.to] = [focus - ROWS_AROUND, focus + ROWS_AROUND];
+    if (!isSame || focus < this.from || focus > this.to)
+      [this.from, this.to] = [focus - ROWS_AROUND, focus + ROWS_AROUND];
     this.draw();
     const { scrollTop, clientHeight, scrollHeight } = this.body;
     const { offsetTop = scrollHeight, offsetHeight = 0 } = this.body.querySelector(".chosen, .now, .near") ?? {};
@@ -26,7 +27,8 @@ class MomentList {
     const [from, to] = [Math.max(this.from, 0), Math.min(this.to, items.length)];
     const rows = [];
     for (let index = from; index <= to; index++) {
-      if (index === next && chosen < 0 && items.length) rows.push(element(this.isGuess ? "div.near" : "div.now", {}, !this.isGuess && clockTime(this.t)));
+      if (index === next && chosen < 0 && items.length)
+        rows.push(element(this.isGuess ? "div.near" : "div.now", {}, !this.isGuess && clockTime(this.t)));
       if (index === to) break;
       const made = this.drawItem(items[index]);
       made.at(-1).classList.toggle("chosen", index === chosen);

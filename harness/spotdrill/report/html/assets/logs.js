@@ -8,7 +8,12 @@ class LogsPane {
     this.list = new MomentList("Log");
     this.chooser = element("select.control", { ariaLabel: "Log", onchange: () => go({ log: this.chooser.value }) });
     this.note = element("span.dim");
-    this.root = element("section.pane.logs", {}, element("header", {}, element("h3", {}, "Log"), this.chooser, this.note), this.list.body);
+    this.root = element(
+      "section.pane.logs",
+      {},
+      element("header", {}, element("h3", {}, "Log"), this.chooser, this.note),
+      this.list.body,
+    );
   }
 
   show(view) {
@@ -44,8 +49,15 @@ class LogsPane {
     const place = { ...NO_MOMENT, line: `${line.log}:${line.number}`, log: this.log };
     const source = element("span.source", { title: place.line }, this.sourceOf(line));
     const [before, ...afters] = lane?.group === "job" ? line.text.split(lane.name) : [line.text];
-    const text = element("span.text", {}, before, ...afters.flatMap((after) => [element("mark", {}, lane.name), after]));
-    const gap = line.skipped ? [element("p.dim", {}, `${counted(line.skipped, "line")} left out: see logs/${line.log}.log`)] : [];
+    const text = element(
+      "span.text",
+      {},
+      before,
+      ...afters.flatMap((after) => [element("mark", {}, lane.name), after]),
+    );
+    const gap = line.skipped
+      ? [element("p.dim", {}, `${counted(line.skipped, "line")} left out: see logs/${line.log}.log`)]
+      : [];
     return [...gap, momentRow("div.line", place, this.go, line.t, source, text)];
   }
 }
@@ -54,12 +66,19 @@ const hasHappened = (item, { entry, line, order, t }) => (entry || line ? item.o
 
 function logOptions(trace) {
   const names = [...trace.logs.keys()].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  const kindOf = (name) => (trace.lane(name)?.group === "task" ? "Tasks" : Object.keys(LOG_KINDS).find((kind) => name.startsWith(LOG_KINDS[kind])));
+  const kindOf = (name) =>
+    trace.lane(name)?.group === "task"
+      ? "Tasks"
+      : Object.keys(LOG_KINDS).find((kind) => name.startsWith(LOG_KINDS[kind]));
   const groups = ["Tasks", "Functions", "Dependencies"].map((label) => {
-    const option = (name) => new Option(`${name.slice(LOG_KINDS[label].length)} (${counted(trace.logs.get(name).total, "line")})`, name);
+    const option = (name) =>
+      new Option(`${name.slice(LOG_KINDS[label].length)} (${counted(trace.logs.get(name).total, "line")})`, name);
     return element("optgroup", { label }, ...names.filter((name) => kindOf(name) === label).map(option));
   });
-  return [...(trace.isTimed ? [new Option("All, by time", ALL_LOGS)] : []), ...groups.filter((group) => group.children.length)];
+  return [
+    ...(trace.isTimed ? [new Option("All, by time", ALL_LOGS)] : []),
+    ...groups.filter((group) => group.children.length),
+  ];
 }
 
 // Without times nobody knows where among the lines a fault fell, so none is marked.

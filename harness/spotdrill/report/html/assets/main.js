@@ -1,9 +1,14 @@
 // Shows what the address names: the overview, or a trace.
 
-const sources = new Map([...document.querySelectorAll("script[data-name]")].map((script) => [script.dataset.name, script]));
+const sources = new Map(
+  [...document.querySelectorAll("script[data-name]")].map((script) => [script.dataset.name, script]),
+);
 const overview = document.getElementById("overview");
 const notice = element("div.notice", { role: "alert", hidden: true });
-const viewer = new Viewer([...sources].map(([name, script]) => [name, script.dataset.verdict]), go);
+const viewer = new Viewer(
+  [...sources].map(([name, script]) => [name, script.dataset.verdict]),
+  go,
+);
 const overviewTitle = document.title;
 let openTrace = null;
 let overviewScroll = 0;
@@ -23,7 +28,10 @@ function addressOfMoment({ entry, line, t }) {
 async function follow() {
   const { scenario } = readAddress();
   const script = sources.get(scenario);
-  if (!script) return showOverview(scenario === undefined ? [] : [`This report has no trace of a scenario named \`${scenario}\`.`]);
+  if (!script)
+    return showOverview(
+      scenario === undefined ? [] : [`This report has no trace of a scenario named \`${scenario}\`.`],
+    );
   if (openTrace?.name !== scenario) {
     const picture = await readData(script);
     if (readAddress().scenario !== scenario) return; // the reader has moved on meanwhile
@@ -35,7 +43,8 @@ async function follow() {
 function showTrace() {
   const place = readAddress();
   // A link to a scenario alone opens on its worst finding.
-  const worst = Object.keys(place).length === 1 && openTrace.headlines.find(({ tone }) => tone === "fail" || tone === "warn");
+  const worst =
+    Object.keys(place).length === 1 && openTrace.headlines.find(({ tone }) => tone === "fail" || tone === "warn");
   const view = resolve(openTrace, worst ? { ...place, lane: worst.lane, event: worst.event } : place);
   if (!view.missing.length) writeAddress({ ...view.place, ...addressOfMoment(view) }, true);
   if (!overview.hidden) {
@@ -67,7 +76,9 @@ function addMovedCommand(command) {
   const path = `${here}/${command.dataset.scenario}`;
   const quoted = /^[\w/.@%+=:,-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
   const moved = element("code.command", {}, `spotdrill replay ${quoted} -f spotdrill.yaml`);
-  command.parentElement.append(element("div.moved", {}, element("span.dim", {}, "If the results moved with this page: "), moved));
+  command.parentElement.append(
+    element("div.moved", {}, element("span.dim", {}, "If the results moved with this page: "), moved),
+  );
 }
 
 for (const command of overview.querySelectorAll(".command")) {
@@ -75,6 +86,5 @@ for (const command of overview.querySelectorAll(".command")) {
   addMovedCommand(command);
 }
 overview.after(viewer.root);
-history.scrollRestoration = "manual";
 addEventListener("hashchange", follow);
 follow();

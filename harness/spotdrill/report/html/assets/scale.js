@@ -2,7 +2,9 @@
 
 const BRIEF_SECONDS = 0.05; // shorter gaps between events keep their true proportions
 const TICK_PIXELS = 64; // the least between two
-const ROUND_SECONDS = [86400, 21600, 7200, 3600, 1800, 600, 300, 120, 60, 30, 10, 5, 2, 1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001];
+const ROUND_SECONDS = [
+  86400, 21600, 7200, 3600, 1800, 600, 300, 120, 60, 30, 10, 5, 2, 1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001,
+];
 
 // A squeezed gap grows with the logarithm of its length, so that a 12-hour lease leaves room for a 50 ms job.
 function timeScale(trace, isSqueezed) {

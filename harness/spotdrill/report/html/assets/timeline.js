@@ -1,7 +1,14 @@
 // The timeline's rows and its cursor. Only the rows in sight exist, so the number of jobs costs nothing.
 
 const HEIGHTS = { heading: 22, lane: 24, chart: 74 };
-const GROUPS = { service: "Services", alarm: "Alarms", function: "Functions", machine: "State machines", task: "Tasks", job: "Jobs" };
+const GROUPS = {
+  service: "Services",
+  alarm: "Alarms",
+  function: "Functions",
+  machine: "State machines",
+  task: "Tasks",
+  job: "Jobs",
+};
 const MOST_ZOOM = 4096;
 
 const zoomOf = (place) => Math.min(Math.max(+place.zoom || 1, 1), MOST_ZOOM);
@@ -18,7 +25,11 @@ class Timeline {
     this.cursor = element("i.cursor");
     this.body = element("div.rows");
     this.sheet = element("div.sheet", {}, element("div.row.axis", {}, this.time, this.axis), this.body);
-    this.scroller = element("div.lanes", { tabIndex: 0, ariaLabel: "Timeline", onscroll: () => this.paint() }, this.sheet);
+    this.scroller = element(
+      "div.lanes",
+      { tabIndex: 0, ariaLabel: "Timeline", onscroll: () => this.paint() },
+      this.sheet,
+    );
     new ResizeObserver(() => this.view && this.paint()).observe(this.scroller);
   }
 
@@ -39,7 +50,11 @@ class Timeline {
     const { trace, place } = this.view;
     const wanted = (place.find ?? "").trim().toLowerCase();
     const matches = (lane) => !wanted || aboutLane(lane).toLowerCase().includes(wanted);
-    const rowsOf = (group) => trace.inGroup(group).filter(matches).map((lane) => ({ type: "lane", lane }));
+    const rowsOf = (group) =>
+      trace
+        .inGroup(group)
+        .filter(matches)
+        .map((lane) => ({ type: "lane", lane }));
     const groups = Object.entries(GROUPS).flatMap(([group, name]) => {
       const [rows, total] = [rowsOf(group), group === "job" ? trace.job_count : trace.inGroup(group).length];
       const text = `${name}: ${rows.length < total ? `${count(rows.length)} of ` : ""}${count(total)}`;
@@ -64,7 +79,8 @@ class Timeline {
   revealLane() {
     const { scrollTop, clientHeight } = this.scroller;
     const top = this.view.lane && this.rows.find((row) => row.lane === this.view.lane)?.top;
-    if (top < scrollTop || top + 2 * HEIGHTS.lane > scrollTop + clientHeight) this.scroller.scrollTop = top - clientHeight / 2;
+    if (top < scrollTop || top + 2 * HEIGHTS.lane > scrollTop + clientHeight)
+      this.scroller.scrollTop = top - clientHeight / 2;
   }
 
   revealMoment(centres) {
@@ -97,7 +113,9 @@ class Timeline {
       made.classList.toggle("chosen", Boolean(lane) && row.lane === lane);
       made.querySelector(".values")?.replaceChildren(...drawValues(row.chart, t));
       if (row.type === "heading") continue;
-      redraw(made.querySelector(".track"), sight, () => (row.lane ? drawLane(trace, row.lane, sight) : drawChart(row.chart, sight)));
+      redraw(made.querySelector(".track"), sight, () =>
+        row.lane ? drawLane(trace, row.lane, sight) : drawChart(row.chart, sight),
+      );
     }
     redraw(this.backdrop, sight, () => drawBackdrop(trace, sight));
     redraw(this.axis, sight, () => drawAxis(trace, sight));
@@ -112,7 +130,15 @@ class Timeline {
     if (lane) {
       const onclick = () => this.go({ lane: lane.id, log: null, ...NO_MOMENT });
       const remark = element("small", {}, lane.findings?.join(", ") ?? lane.note);
-      row.append(element(lane.failed ? "button.label.failed" : "button.label", { title: aboutLane(lane), onclick }, lane.name, remark), track);
+      row.append(
+        element(
+          lane.failed ? "button.label.failed" : "button.label",
+          { title: aboutLane(lane), onclick },
+          lane.name,
+          remark,
+        ),
+        track,
+      );
     } else if (chart) {
       const caption = element("div.caption", {}, element("span", {}, chart.name), element("span.values"));
       row.append(caption, element("div.label", {}, drawYAxis(chart)), track);

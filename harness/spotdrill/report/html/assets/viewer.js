@@ -12,7 +12,9 @@ class Viewer {
     this.description = element("span.dim.description");
     this.headlines = element("div.headlines");
     this.legend = element("p.legend");
-    this.tabs = Object.entries(PANES).map(([pane, text]) => element("button", { pane, onclick: () => go({ pane }, true) }, text));
+    this.tabs = Object.entries(PANES).map(([pane, text]) =>
+      element("button", { pane, onclick: () => go({ pane }, true) }, text),
+    );
     const options = scenarios.map(([name, verdict]) => new Option(`${name} (${verdict})`, name));
     const open = () => (location.hash = hashOf({ scenario: this.chooser.value }));
     this.chooser = element("select.control", { ariaLabel: "Scenario", onchange: open }, ...options);
@@ -20,7 +22,15 @@ class Viewer {
     this.root = element(
       "div.viewer",
       { hidden: true },
-      element("header.top", {}, back, this.badge, this.chooser, this.description, copyButton("Copy link", () => location.href)),
+      element(
+        "header.top",
+        {},
+        back,
+        this.badge,
+        this.chooser,
+        this.description,
+        copyButton("Copy link", () => location.href),
+      ),
       this.headlines,
       this.toolbar(),
       this.timeline.scroller,
@@ -32,10 +42,16 @@ class Viewer {
   }
 
   toolbar() {
-    const button = (text, ariaLabel, onclick) => element("button.control", { ariaLabel, title: ariaLabel, onclick }, text);
+    const button = (text, ariaLabel, onclick) =>
+      element("button.control", { ariaLabel, title: ariaLabel, onclick }, text);
     const oninput = () => this.go({ find: this.find.value }, true);
     const onchange = () => this.go({ scale: this.squeeze.checked ? "squeezed" : "true" }, true);
-    this.find = element("input.control", { type: "search", placeholder: "Find a job, task or finding", ariaLabel: "Find", oninput });
+    this.find = element("input.control", {
+      type: "search",
+      placeholder: "Find a job, task or finding",
+      ariaLabel: "Find",
+      oninput,
+    });
     this.squeeze = element("input", { type: "checkbox", onchange });
     return element(
       "div.toolbar",
@@ -94,7 +110,8 @@ class Viewer {
 
   onKey(press) {
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[press.key];
-    const isForOthers = press.altKey || press.ctrlKey || press.metaKey || press.target.matches("input[type=search], select");
+    const isForOthers =
+      press.altKey || press.ctrlKey || press.metaKey || press.target.matches("input[type=search], select");
     if (!direction || isForOthers || this.root.hidden) return;
     press.preventDefault();
     this.step(direction);
@@ -103,7 +120,11 @@ class Viewer {
 
 function copyButton(text, read) {
   const button = element("button.control.copy", { onblur: () => (button.textContent = text) }, text);
-  button.onclick = () => navigator.clipboard.writeText(read()).then(() => (button.textContent = "Copied"), () => (button.textContent = "Not allowed"));
+  button.onclick = () =>
+    navigator.clipboard.writeText(read()).then(
+      () => (button.textContent = "Copied"),
+      () => (button.textContent = "Not allowed"),
+    );
   button.hidden = !navigator.clipboard; // a page served over plain HTTP has none
   return button;
 }
