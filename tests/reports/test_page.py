@@ -131,6 +131,17 @@ def test_back_undoes_one_choice_at_a_time(trace, job):
     expect(trace.locator(".events .chosen")).to_contain_text("fault: interrupt")
 
 
+def test_the_overview_comes_back_where_it_was_left(stranded, browse):
+    page = browse(stranded.out / "report.html", width=360)
+    page.locator(".scenarios a[href]").last.scroll_into_view_if_needed()
+    left_at = page.evaluate("scrollY")
+    for come_back in (page.go_back, page.locator("text=← Overview").click):
+        page.locator(".scenarios a[href]").last.click()
+        wait_for_trace(page, "clean")
+        come_back()
+        page.wait_for_function("(y) => y > 0 && scrollY === y", arg=left_at)
+
+
 def test_a_link_to_what_is_not_there_says_so(stranded, browse):
     page = browse(stranded.out / "report.html", link(scenario="poison", lane="job-1"))
     expect(page.get_by_role("alert")).to_have_text("This report has no trace of a scenario named poison.")
