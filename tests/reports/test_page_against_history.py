@@ -179,7 +179,7 @@ def test_a_fleet_in_a_drought(spotdrill, browse):
         edges = [(x - whole["x"]) / whole["width"] * end["t"] for x in (band["x"], band["x"] + band["width"])]
         assert edges == pytest.approx([began["t"], ended["t"]], abs=2 * end["t"] / whole["width"])
         assert seconds(page.inner_text(".lanes .span.drought").split()[-1]) == pytest.approx(ended["t"], abs=0.51)
-        drawn = [seconds(title.split(":")[0]) for title in titles(lane(page, "Spot capacity").locator(".unplaced"))]
+        drawn = [seconds(title.split(":")[0]) for title in titles(lane(page, "failed placement").locator(".unplaced"))]
         assert all(any(abs(t - event["t"]) < 3 * end["t"] / whole["width"] for t in drawn) for event in unplaced)
 
         chart = page.locator(".row.chart", has_text="tasks of worker")

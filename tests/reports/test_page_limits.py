@@ -105,6 +105,14 @@ def test_a_dependency_has_its_log_and_its_calls(tmp_path, trace_of):
     assert f"worker-1 calls cache:SET for {job_id(0)}" in page.inner_text(".events")
 
 
+def test_a_delete_of_a_message_that_the_run_never_had_is_listed(tmp_path, trace_of):
+    stray = events.Deleted(3, "worker-1", "from-another-run", 99, "stale")
+
+    page = trace_of(write_history(tmp_path / "stray", [*one_job(), stray]))
+
+    assert rows(page, ".events")[-1]["text"] == "worker-1 deletes a message, too late to count"
+
+
 def test_without_done_no_job_is_said_to_be_undone(tmp_path, browse):
     happened = [event for event in one_job() if not isinstance(event, events.Evidence)]
     testbed = {key: value for key, value in TESTBED.items() if key != "done"}

@@ -95,7 +95,8 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
     """None for an event that would add nothing to a timeline."""
 
     def name(message: str) -> str:
-        return ", ".join(job.id for job in ledger.messages[message].jobs) or "a message"
+        known = ledger.messages.get(message)  # a worker may use a receipt handle that it kept from another run
+        return ", ".join(job.id for job in known.jobs) if known and known.jobs else "a message"
 
     match event:
         case events.Enqueued():

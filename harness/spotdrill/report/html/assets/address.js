@@ -47,5 +47,6 @@ function momentOf(trace, { event, line, t }, missing) {
 // Where the trouble starts: at the first fault, or else at a task's end, or else at the last of a lane that failed.
 function openingEntry(entries, lane) {
   const first = (shape) => entries.find((entry) => entry.shape === shape);
-  return first("strike") ?? first("end") ?? entries.at(lane?.failed ? -1 : 0);
+  const onATask = lane && entries.find((entry) => entry.shape === "strike" && tasksOf(entry).length);
+  return onATask ?? first("strike") ?? first("end") ?? entries.at(lane?.failed ? -1 : 0);
 }

@@ -21,11 +21,11 @@ const LEGEND = {
   "mark.end": "end",
   "mark.act": "scaling, deployment or handler",
 };
-// A job's lane has these, and a busy task's would be nothing else.
-const ONLY_FOR_JOBS = new Set(["done", "delete", "visibility"]);
+// These lanes list such events, and leave the marks to those of jobs and services, where they crowd out nothing.
+const UNMARKED = { task: ["done", "delete", "visibility"], scenario: ["unplaced"] };
 
 function marksOf(lane) {
-  const isDrawn = ({ shape }) => LEGEND[`mark.${shape}`] && !(lane.group === "task" && ONLY_FOR_JOBS.has(shape));
+  const isDrawn = ({ shape }) => LEGEND[`mark.${shape}`] && !UNMARKED[lane.group]?.includes(shape);
   return lane.entries.filter(isDrawn);
 }
 

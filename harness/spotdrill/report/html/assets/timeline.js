@@ -55,7 +55,7 @@ class Timeline {
         .inGroup(group)
         .filter(matches)
         .map((lane) => ({ type: "lane", lane }));
-    const groups = Object.entries(GROUPS).flatMap(([group, name]) => {
+    const [services, ...others] = Object.entries(GROUPS).map(([group, name]) => {
       const [rows, total] = [rowsOf(group), group === "job" ? trace.job_count : trace.inGroup(group).length];
       const text = `${name}: ${rows.length < total ? `${count(rows.length)} of ` : ""}${count(total)}`;
       const isCut = group === "job" && trace.jobs.length < total;
@@ -63,7 +63,7 @@ class Timeline {
       return total ? [{ type: "heading", text, note }].concat(rows) : [];
     });
     const charts = wanted ? [] : trace.charts.map((chart) => ({ type: "chart", chart }));
-    this.rows = rowsOf("scenario").concat(charts, groups);
+    this.rows = rowsOf("scenario").concat(services, charts, ...others);
     let top = 0;
     for (const row of this.rows) {
       row.top = top;
