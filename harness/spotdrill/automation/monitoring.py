@@ -60,7 +60,7 @@ class Monitoring:
 
 
 def _queue_figure(queues: Mapping[str, Depths], name: str, attribute: str) -> float | None:
-    return float(getattr(queues[name], attribute)) if name in queues else None
+    return float(getattr(queues[name], attribute)) if name in queues and hasattr(queues[name], attribute) else None
 
 
 def _service_figure(service: Target, attribute: str) -> float | None:

@@ -10,6 +10,7 @@ from spotdrill.spec.values import Duration, Model, Text
 
 QUEUE_NAMESPACE = "AWS/SQS"
 SERVICE_NAMESPACE = "ECS/ContainerInsights"
+UTILIZATION_NAMESPACE = "AWS/ECS"
 
 _MAX_METRICS = 10
 _MAX_EXPRESSIONS = 10
@@ -56,34 +57,13 @@ def _spelt_out(comparison: Any) -> Any:
     return _SIGNS.get(comparison, comparison) if isinstance(comparison, str) else comparison
 
 
-class Alarm(Model):
-    description: Text = ""
+class Watched(Model):
+    """The one time series that an alarm or a target tracking policy watches."""
+
     metric: Metric | None = None
     expression: Text | None = None  # in place of `metric`: metric math over the ids below
     metrics: dict[str, Metric] = Field(default_factory=dict)
     expressions: dict[str, Text] = Field(default_factory=dict)  # named parts of `expression`
-    comparison: Annotated[
-        Comparison, BeforeValidator(_spelt_out), WithJsonSchema({"enum": [*_SIGNS, *_SIGNS.values()]})
-    ]
-    threshold: float = Field(allow_inf_nan=False)
-    period: Annotated[Duration, AfterValidator(_is_period)] = 60
-    evaluation_periods: int = Field(1, ge=1)
-    datapoints_to_alarm: int | None = Field(None, ge=1)  # by default all the evaluation periods
-    treat_missing_data: Literal["missing", "ignore", "breaching", "notBreaching"] = "missing"
-    alarm_actions: tuple[Text, ...] = ()  # SNS topics. A scaling policy names its alarm instead
-    ok_actions: tuple[Text, ...] = ()
-    insufficient_data_actions: tuple[Text, ...] = ()
-
-    @model_validator(mode="after")
-    def _has_a_window_that_cloudwatch_allows(self) -> Self:
-        if self.needed_breaches > self.evaluation_periods:
-            raise FieldError(("datapoints_to_alarm",), "is more than evaluation_periods. Lower it")
-        days = 7 if self.period >= 3600 else 1
-        if self.period * self.evaluation_periods > days * _DAY_SECONDS:
-            raise FieldError(
-                ("evaluation_periods",), f"spans more than the {days * 24}h that CloudWatch allows. Lower it"
-            )
-        return self
 
     @model_validator(mode="after")
     def _watches_one_series(self) -> Self:
@@ -113,10 +93,6 @@ class Alarm(Model):
             raise FieldError(path, str(error)) from None
 
     @property
-    def needed_breaches(self) -> int:
-        return self.datapoints_to_alarm or self.evaluation_periods
-
-    @property
     def inputs(self) -> dict[str, Metric]:
         """The metrics, by the ids that `formula` uses."""
         return {"metric": self.metric} if self.metric else self.metrics
@@ -124,3 +100,34 @@ class Alarm(Model):
     @property
     def formula(self) -> metric_math.Node:
         return metric_math.parse(self.expression or "metric", dict.fromkeys(self.inputs) | self.expressions)
+
+
+class Alarm(Watched):
+    description: Text = ""
+    comparison: Annotated[
+        Comparison, BeforeValidator(_spelt_out), WithJsonSchema({"enum": [*_SIGNS, *_SIGNS.values()]})
+    ]
+    threshold: float = Field(allow_inf_nan=False)
+    period: Annotated[Duration, AfterValidator(_is_period)] = 60
+    evaluation_periods: int = Field(1, ge=1)
+    datapoints_to_alarm: int | None = Field(None, ge=1)  # by default all the evaluation periods
+    treat_missing_data: Literal["missing", "ignore", "breaching", "notBreaching"] = "missing"
+    actions_enabled: bool = True  # if false it changes state, but calls nothing and scales nothing
+    alarm_actions: tuple[Text, ...] = ()  # SNS topics. A scaling policy names its alarm instead
+    ok_actions: tuple[Text, ...] = ()
+    insufficient_data_actions: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_window_that_cloudwatch_allows(self) -> Self:
+        if self.needed_breaches > self.evaluation_periods:
+            raise FieldError(("datapoints_to_alarm",), "is more than evaluation_periods. Lower it")
+        days = 7 if self.period >= 3600 else 1
+        if self.period * self.evaluation_periods > days * _DAY_SECONDS:
+            raise FieldError(
+                ("evaluation_periods",), f"spans more than the {days * 24}h that CloudWatch allows. Lower it"
+            )
+        return self
+
+    @property
+    def needed_breaches(self) -> int:
+        return self.datapoints_to_alarm or self.evaluation_periods

@@ -36,3 +36,8 @@ class Assumptions(Model):
 
     first_sample_at: Annotated[Duration, between(1, 60, "spotdrill")] = 30  # metrics and alarms follow each minute
     alarm_extra_periods: int = Field(2, ge=0, le=100)  # how far past its evaluation periods an alarm looks for data
+    step_needs_data: bool = True  # whether a step policy fails when its alarm has no datapoint
+
+    tracking_out_after: int = Field(3, ge=1, le=60)  # minutes above the target before target tracking scales out
+    tracking_in_after: int = Field(15, ge=1, le=60)  # minutes below `tracking_in_below` before it scales in
+    tracking_in_below: float = Field(0.9, gt=0, le=1)  # as a share of the target

@@ -18,6 +18,7 @@ def zone_letter(zone: str) -> str:
 class ClusterSettings(Model):
     name: Name = "spotdrill"
     zones: tuple[Annotated[Text, AfterValidator(zone_letter)], ...] = Field(("a", "b", "c"), min_length=1)
+    container_insights: bool = True  # without it there is no RunningTaskCount
 
     def zone_names(self, region: str) -> list[str]:
         return [region + letter for letter in dict.fromkeys(self.zones)]

@@ -56,6 +56,7 @@ class Expect(Model):
     min_running: Counts = None  # a bare number is about the main service
     max_running: Counts = None
     max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
+    max_unserved: Duration | None = None  # in all, with no task of any service taking from the jobs' queue
     alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)
     ends_on: Providers = None  # of every task at the end; a bare one is about each service
     max_deployments: Counts = None  # a bare number is about each service
@@ -67,4 +68,4 @@ class Expect(Model):
 
     @property
     def watches_services(self) -> bool:
-        return any(getattr(self, key) is not None for key in BY_SERVICE)
+        return any(getattr(self, key) is not None for key in (*BY_SERVICE, "max_unserved"))

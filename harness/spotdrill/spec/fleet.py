@@ -1,10 +1,10 @@
 """Where a testbed's alarms, scaling and expectations meet its services and queues."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from spotdrill.errors import FieldError, suggest
-from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, Metric
+from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, UTILIZATION_NAMESPACE, Metric, Watched
 from spotdrill.spec.expect import BY_SERVICE
 from spotdrill.spec.testbed import Testbed
 
@@ -14,8 +14,12 @@ QUEUE_METRICS = {
     "ApproximateNumberOfMessagesNotVisible": "in_flight",
     "ApproximateNumberOfMessagesDelayed": "delayed",
     "ApproximateAgeOfOldestMessage": "oldest_age",
+    "NumberOfMessagesSent": "sent",
+    "NumberOfMessagesReceived": "received",
+    "NumberOfMessagesDeleted": "deleted",
 }
 SERVICE_METRICS = {"RunningTaskCount": "running", "DesiredTaskCount": "desired", "PendingTaskCount": "pending"}
+UTILIZATION_METRICS = {"CPUUtilization": "cpu", "MemoryUtilization": "memory"}  # attributes of its `utilization`
 
 _Path = tuple[str | int, ...]
 
@@ -33,7 +37,8 @@ class MetricKey(NamedTuple):
 def metric_key(testbed: Testbed, metric: Metric) -> MetricKey:
     if metric.service is not None:
         dimensions = {"ClusterName": testbed.cluster.name, "ServiceName": metric.service}
-        return MetricKey.of(SERVICE_NAMESPACE, metric.name, dimensions)
+        namespace = UTILIZATION_NAMESPACE if metric.name in UTILIZATION_METRICS else SERVICE_NAMESPACE
+        return MetricKey.of(namespace, metric.name, dimensions)
     if metric.queue is not None:
         queue = testbed.find_queue(metric.queue)
         return MetricKey.of(QUEUE_NAMESPACE, metric.name, {"QueueName": queue.sqs_name if queue else metric.queue})
@@ -53,11 +58,19 @@ def alarm_horizon(testbed: Testbed) -> float:
     return max((alarm.period * (alarm.evaluation_periods + extra) + 60 for alarm in alarms), default=0)
 
 
+def watchers(testbed: Testbed) -> Iterator[tuple[_Path, Watched]]:
+    """Each alarm and target tracking policy, with its place in the file."""
+    yield from ((("alarms", name), alarm) for name, alarm in testbed.alarms.items())
+    for name, service in testbed.services.items():
+        for index, policy in enumerate(service.scaling.tracking if service.scaling else ()):
+            yield ("services", name, "scaling", "tracking", index), policy
+
+
 def check_fleet(testbed: Testbed) -> None:
     """Raises FieldError at a name that refers to nothing."""
-    for name, alarm in testbed.alarms.items():
-        for metric_id, metric in alarm.inputs.items():
-            _check_metric(testbed, ("alarms", name, *(("metric",) if alarm.metric else ("metrics", metric_id))), metric)
+    for path, watched in watchers(testbed):
+        for metric_id, metric in watched.inputs.items():
+            _check_metric(testbed, (*path, *(("metric",) if watched.metric else ("metrics", metric_id))), metric)
     for name, service in testbed.services.items():
         for index, policy in enumerate(service.scaling.policies if service.scaling else ()):
             _check(("services", name, "scaling", "policies", index, "alarm"), policy.alarm, "an alarm", testbed.alarms)
@@ -67,7 +80,7 @@ def check_fleet(testbed: Testbed) -> None:
     for key in BY_SERVICE:
         for name in limits if isinstance(limits := getattr(expect, key), dict) else ():
             _check(("expect", key, name), name, "a service", testbed.services)
-    for key in ("max_delay", "max_gap"):
+    for key in ("max_delay", "max_gap", "max_unserved"):
         if getattr(expect, key) is not None and not testbed.queues:
             raise FieldError(("expect", key), "is about jobs, but the testbed has no queue. Remove it")
 
@@ -83,10 +96,11 @@ def _check_metric(testbed: Testbed, path: _Path, metric: Metric) -> None:
     known: dict[str, Collection[str]]
     if key.namespace == QUEUE_NAMESPACE:
         names, known = QUEUE_METRICS, {"QueueName": queue_names(testbed)}
-    elif key.namespace == SERVICE_NAMESPACE:
-        names, known = SERVICE_METRICS, {"ClusterName": [testbed.cluster.name], "ServiceName": testbed.services}
+    elif key.namespace in (SERVICE_NAMESPACE, UTILIZATION_NAMESPACE):
+        names = SERVICE_METRICS if key.namespace == SERVICE_NAMESPACE else UTILIZATION_METRICS
+        known = {"ClusterName": [testbed.cluster.name], "ServiceName": testbed.services}
     elif key.namespace.startswith("AWS/"):
-        remedy = f"Use {QUEUE_NAMESPACE}, {SERVICE_NAMESPACE} or a namespace of your own"
+        remedy = f"Use {QUEUE_NAMESPACE}, {SERVICE_NAMESPACE}, {UTILIZATION_NAMESPACE} or a namespace of your own"
         raise FieldError(
             (*path, "namespace"), f"is {key.namespace}, whose metrics spotdrill does not publish. {remedy}"
         )

@@ -1,15 +1,20 @@
-"""Step scaling of a service, in Application Auto Scaling's terms."""
+"""The scaling of a service, in Application Auto Scaling's terms."""
 
 import itertools
 import math
-from typing import Literal, Self
+from datetime import datetime
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from spotdrill.awslang.timetable import check_expression, check_zone
 from spotdrill.errors import FieldError
+from spotdrill.spec.alarms import Watched
 from spotdrill.spec.values import Duration, Model, Text
 
 MAX_TASKS = 5000
+
+Suspension = Literal["scale-in", "scale-out", "scheduled"]
 
 
 class Step(Model):
@@ -33,11 +38,16 @@ class Step(Model):
 
 
 class Policy(Model):
+    """A step policy."""
+
     alarm: Text
+    state: Literal["ALARM", "OK", "INSUFFICIENT_DATA"] = "ALARM"  # it acts while the alarm is in this state
+    name: Text | None = None  # for the API; by default the alarm's
     steps: tuple[Step, ...] = Field(min_length=1, max_length=20)
     adjustment_type: Literal["ChangeInCapacity", "PercentChangeInCapacity", "ExactCapacity"] = "ChangeInCapacity"
     min_adjustment_magnitude: int = Field(1, ge=1)  # of a percentage
     cooldown: Duration = 300
+    aggregation: Literal["Average", "Minimum", "Maximum"] | None = None  # of the alarm's points; by default the newest
 
     @model_validator(mode="after")
     def _has_steps_that_aws_accepts(self) -> Self:
@@ -57,10 +67,41 @@ class Policy(Model):
         return self
 
 
+class Tracking(Watched):
+    """A target tracking policy."""
+
+    name: Text | None = None
+    target: float = Field(gt=0, allow_inf_nan=False)
+    scale_out_cooldown: Duration = 300
+    scale_in_cooldown: Duration = 300
+    disable_scale_in: bool = False
+
+
+class ScheduledAction(Model):
+    name: Text | None = None
+    schedule: Annotated[Text, AfterValidator(check_expression)]
+    timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"
+    start: datetime | None = None  # it does not run before this, nor after `end`. With no offset, these are UTC
+    end: datetime | None = None
+    min_capacity: int | None = Field(None, ge=0, le=MAX_TASKS)
+    max_capacity: int | None = Field(None, ge=0, le=MAX_TASKS)
+
+    @model_validator(mode="after")
+    def _sets_a_range(self) -> Self:
+        if self.min_capacity is None and self.max_capacity is None:
+            raise ValueError("changes nothing. Give it min_capacity, max_capacity or both")
+        if self.max_capacity is not None and (self.min_capacity or 0) > self.max_capacity:
+            raise FieldError(("max_capacity",), "is below min_capacity. Raise it")
+        return self
+
+
 class Scaling(Model):
     min_capacity: int = Field(ge=0, le=MAX_TASKS)
     max_capacity: int = Field(ge=0, le=MAX_TASKS)
     policies: tuple[Policy, ...] = ()
+    tracking: tuple[Tracking, ...] = ()
+    scheduled: tuple[ScheduledAction, ...] = ()
+    suspended: tuple[Suspension, ...] = ()
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:

@@ -1,10 +1,11 @@
 """An ECS service: a worker, and how its tasks are scheduled."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from spotdrill.errors import FieldError
+from spotdrill.spec.health import Utilization, switch_is_default
 from spotdrill.spec.scaling import MAX_TASKS as MAX_TASKS
 from spotdrill.spec.scaling import Scaling
 from spotdrill.spec.values import Duration, Model, Text, bare_value_is
@@ -43,10 +44,6 @@ class CircuitBreaker(Model):
     threshold: int | None = Field(None, ge=1)  # failed tasks; by default half the desired count, within 3 to 200
 
 
-def _switch_is_default_breaker(value: Any) -> Any:
-    return ({} if value else None) if isinstance(value, bool) else value
-
-
 class Service(Worker):
     queue: Text | None = None  # its QUEUE_URL; by default the queue that the jobs go to
     consumer: bool = True  # false for a service that never receives from a queue
@@ -59,8 +56,11 @@ class Service(Worker):
     minimum_healthy_percent: int = Field(100, ge=0, le=100)
     maximum_percent: int = Field(200, ge=100)
     healthy_after: Duration = 40  # until a new task counts toward the minimum; this is ECS's with no health check
-    circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(_switch_is_default_breaker)] = None
+    circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(switch_is_default)] = None
+    health_check_grace_period: Duration = 0
+    zone_rebalancing: bool = False
     scaling: Scaling | None = None
+    utilization: Utilization = Field(default_factory=Utilization)
 
     @model_validator(mode="after")
     def _leaves_room_to_deploy(self) -> Self:
@@ -69,4 +69,6 @@ class Service(Worker):
                 ("maximum_percent",),
                 "is 100 and so is minimum_healthy_percent, so no task could be replaced. Lower the minimum",
             )
+        if self.zone_rebalancing and self.maximum_percent == 100:
+            raise FieldError(("zone_rebalancing",), "needs a maximum_percent above 100. Raise that, or turn this off")
         return self

@@ -1,22 +1,49 @@
 """What `spotdrill simulate` puts in the place of real workers and real luck. `spotdrill run` ignores it."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
-from spotdrill.spec.values import Duration, Model, between
+from spotdrill.awslang.timetable import check_expression, check_zone
+from spotdrill.spec.values import Duration, Model, Text, between
 
 _DECADE = 3650 * 86_400
 Interval = Annotated[Duration, between(60, _DECADE, "spotdrill")]
+Weight = Annotated[float, Field(ge=0, le=10**12)]
+
+
+class Bursts(Model):
+    """Jobs that arrive together: at random times, or on a schedule."""
+
+    jobs: int = Field(ge=1, le=10**12)
+    over: Annotated[Duration, between(0, 86_400, "spotdrill")] = 0  # how long they take to arrive
+    every: Interval | None = None  # the mean gap
+    schedule: Annotated[Text, AfterValidator(check_expression)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_timing(self) -> Self:
+        if (self.every is None) == (self.schedule is None):
+            raise ValueError("must say when they come. Give one of: every, schedule")
+        return self
+
+
+def _divides_the_day(shape: tuple[float, ...]) -> tuple[float, ...]:
+    if not any(shape):
+        raise ValueError("has no part above 0. Write it like [1, 1, 4, 2], for four parts of six hours")
+    return shape
 
 
 class Load(Model):
-    """Work that flows evenly into the jobs' queue."""
+    """Work that flows into the jobs' queue."""
 
-    jobs: float = Field(ge=0, allow_inf_nan=False)
+    jobs: float = Field(0, ge=0, le=10**12)  # in each `per`, on average
     per: Annotated[Duration, between(0.001, _DECADE, "spotdrill")] = 60
     job_time: Annotated[Duration, between(0.001, 43_200, "spotdrill")]
     concurrency: int = Field(1, ge=1)  # jobs that one task works on at once
+    # How the rate is shared among equal parts of each day, from midnight.
+    daily: Annotated[tuple[Weight, ...], Field(max_length=288), AfterValidator(_divides_the_day)] = (1,)
+    bursts: tuple[Bursts, ...] = ()
+    timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"  # of `daily` and of the bursts' schedules
 
 
 class Interruptions(Model):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.docker import Build, EarlyText, Platform, Volume
+from spotdrill.spec.health import HealthTiming, RestartPolicy, switch_is_default
 from spotdrill.spec.values import Command, Duration, Model, Name, Text, between
 
 # What sidecars call the container that the service's own settings describe.
@@ -38,6 +39,8 @@ class Container(Model):
     essential: bool = True
     depends_on: Annotated[dict[str, Condition], BeforeValidator(_as_conditions)] = Field(default_factory=dict)
     health_check: Command | None = None  # ECS ignores an image's own HEALTHCHECK
+    health_timing: HealthTiming = Field(default_factory=HealthTiming)
+    restart_policy: Annotated[RestartPolicy | None, BeforeValidator(switch_is_default)] = None
 
     @model_validator(mode="after")
     def _has_something_to_run(self) -> Self:
