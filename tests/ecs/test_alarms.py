@@ -137,7 +137,7 @@ def math(expression, **more):
         ({"comparison": "=="}, "Use one of: GreaterThanThreshold"),
         ({"metric": DEPTH | {"queue": "job"}}, "Use `jobs`"),
         ({"metric": {"service": "worker", "name": "RunningTasks"}}, "Use `RunningTaskCount`"),
-        ({"metric": {"namespace": "AWS/ECS", "name": "CPUUtilization"}}, "does not publish"),
+        ({"metric": {"namespace": "AWS/Lambda", "name": "Errors"}}, "does not publish"),
         ({"metric": {"namespace": "ECS/ContainerInsights", "name": "RunningTaskCount"}}, "ClusterName, ServiceName"),
     ],
 )

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from spotdrill.automation.metric_math import Series, evaluate
+from spotdrill.automation.metric_math import Series
 from spotdrill.automation.metrics import Metrics
+from spotdrill.automation.window import Window
 from spotdrill.clock import Clock
 from spotdrill.history.ecs_events import AlarmChanged, AlarmState
 from spotdrill.history.store import Recorder
 from spotdrill.spec.alarms import Alarm, Comparison
-from spotdrill.spec.fleet import metric_key
 from spotdrill.spec.testbed import Testbed
 
 # An evaluation follows the minute's samples, so that they fall inside its newest period.
@@ -48,28 +48,33 @@ def decide(spec: Alarm, breaches: Sequence[bool | None], state: AlarmState) -> A
 class LiveAlarm:
     """It opens OK: a testbed starts as a healthy system, so the periods before its start count as not breaching."""
 
-    def __init__(self, name: str, testbed: Testbed, metrics: Metrics, clock: Clock, recorder: Recorder) -> None:
-        self.name = name
-        self.spec = spec = testbed.alarms[name]
-        self.keys = keys = {metric_id: metric_key(testbed, metric) for metric_id, metric in spec.inputs.items()}
+    def __init__(
+        self, name: str, spec: Alarm, testbed: Testbed, metrics: Metrics, clock: Clock, recorder: Recorder
+    ) -> None:
+        self.name, self.spec = name, spec
         self.state: AlarmState = "OK"
+        self.actions_enabled = spec.actions_enabled
         self.on_change: list[Callable[[Transition], object]] = []
-        self.while_alarming: list[Callable[[float], object]] = []  # told the newest value at each evaluation
-        self._metrics = metrics
-        self._clock = clock
-        self._recorder = recorder
-        self._formula = spec.formula
-        self._inputs = [(metric_id, key, spec.inputs[metric_id].statistic) for metric_id, key in keys.items()]
-        self._length = spec.evaluation_periods + testbed.assume.alarm_extra_periods
+        # Scaling actions, which repeat at each evaluation that finds the alarm in their state.
+        self.while_in: dict[AlarmState, list[Callable[[], object]]] = {"OK": [], "ALARM": [], "INSUFFICIENT_DATA": []}
+        self._metrics, self._clock, self._recorder = metrics, clock, recorder
+        length = spec.evaluation_periods + testbed.assume.alarm_extra_periods
+        self._window = Window(testbed, spec, spec.period, length, metrics)
+        self.keys = self._window.keys
+        self._span = spec.period * length
         self._step = 60 if spec.period >= 60 else 10
+        self._compare = _COMPARISONS[spec.comparison][0]
+        self._values: Series = []
         self._is_awake = False
-        self._evaluated_at = 0.0
-        self._newest_value = spec.threshold
+        self._end = 0.0  # of the newest period, at the next evaluation or else at the last
+
+    @property
+    def datapoints(self) -> list[float]:
+        """Those that the last evaluation rested on, oldest first."""
+        return [value for value in self._values if value is not None][-self.spec.evaluation_periods :]
 
     def start(self) -> None:
         self._metrics.sample(self.keys.values())
-        for key in self.keys.values():
-            self._metrics.on_data(key, self._wake)
         self._wake()
 
     def _wake(self) -> None:
@@ -77,51 +82,52 @@ class LiveAlarm:
             self._is_awake = True
             end = self._metrics.next_tick(self._step) + _LAG_SECONDS
             earlier = end - self._step
-            self._schedule(earlier if earlier > max(self._clock.now(), self._evaluated_at) else end)
+            self._end = earlier if earlier > max(self._clock.now(), self._end) else end
+            self._clock.call_at(self._end, self._evaluate)
 
-    def _schedule(self, end: float) -> None:
-        self._clock.call_at(end, lambda: self._evaluate(end))
-
-    def _evaluate(self, end: float) -> None:
-        # A calm fleet shows the same window minute after minute, and reading it is most of a simulation's work.
-        start = end - 60 - self.spec.period * self._length
-        follows = self._evaluated_at == end - 60 and start >= 0
-        if follows and all(self._metrics.is_flat(key, start, end) for key in self.keys.values()):
-            self._evaluated_at = end
-            self._schedule(end + self._step)
-        else:
-            self._read_window(end)
-        for action in self.while_alarming if self.state == "ALARM" else ():
-            action(self._newest_value)
-
-    def _read_window(self, end: float) -> None:
-        spec, self._evaluated_at = self.spec, end
-        edges = [end - spec.period * age for age in range(self._length, -1, -1)]
-        inputs = {name: self._metrics.read(key, statistic, edges) for name, key, statistic in self._inputs}
-        values: Series = evaluate(self._formula, inputs, spec.period, self._length)
-        compare, threshold = _COMPARISONS[spec.comparison][0], spec.threshold
-        breaches = [None if value is None else compare(value, threshold) for value in values]
-        if edges[0] < 0:
-            breaches = [bool(breach) if edge < 0 else breach for breach, edge in zip(breaches, edges, strict=False)]
-        old, self.state = self.state, decide(spec, breaches, self.state)
-        repeats = self.while_alarming if self.state == "ALARM" else []
+    def _evaluate(self) -> None:
+        end, old = self._end, self.state
+        values, is_early = self._window.read(end), end < self._span + self._step
+        if is_early or values != self._values:
+            self._decide(values, end, is_early)
+        actions = self.while_in[self.state]
         # With no data in range, every evaluation gives the same answer until some comes.
-        if repeats or edges[0] < 0 or any(self._metrics.newest(key) >= edges[0] for key in self.keys.values()):
-            self._schedule(end + self._step)
+        if actions or is_early or self._has_data_since(end - self._span):
+            self._end += self._step
+            self._clock.call_at(self._end, self._evaluate)
         else:
             self._is_awake = False
+            for track in self._window.tracks:
+                track.on_data += [self._wake] if self._wake not in track.on_data else []
         if self.state != old:
-            self._announce(Transition(self.name, old, self.state, self._reason(values)))
-        self._newest_value = next((value for value in reversed(values) if value is not None), threshold)
+            self._announce(Transition(self.name, old, self.state, self._reason()))
+        for action in actions:
+            action()
+
+    def _has_data_since(self, t: float) -> bool:
+        for track in self._window.tracks:  # noqa: SIM110 (this runs each simulated minute, and `any` is slower)
+            if track.times and track.times[-1] >= t:
+                return True
+        return False
+
+    def _decide(self, values: Series, end: float, is_early: bool) -> None:
+        compare, threshold, period = self._compare, self.spec.threshold, self.spec.period
+        breaches = [None if value is None else compare(value, threshold) for value in values]
+        if is_early:
+            ends = [end - period * age for age in reversed(range(len(values)))]
+            # FILL makes up values for the time before the start, when there was nothing to miss.
+            values = [value if at > 0 else None for value, at in zip(values, ends, strict=True)]
+            pairs = zip(breaches, ends, strict=True)
+            breaches = [breach if at >= period else at > 0 and bool(breach) for breach, at in pairs]
+        self._values, self.state = values, decide(self.spec, breaches, self.state)
 
     def _announce(self, transition: Transition) -> None:
         self._recorder.record(AlarmChanged(self._clock.now(), self.name, transition.new, transition.reason))
         for listener in self.on_change:
             listener(transition)
 
-    def _reason(self, values: Series) -> str:
-        spec = self.spec
-        known = [value for value in values if value is not None][-spec.evaluation_periods :]
+    def _reason(self) -> str:
+        spec, known = self.spec, self.datapoints
         missing = spec.evaluation_periods - len(known)
         if self.state == "INSUFFICIENT_DATA":
             return f"Insufficient Data: {missing} of the last {spec.evaluation_periods} datapoints were unknown."

@@ -120,9 +120,13 @@ class CloudWatchApi:
                     return self._get_statistics(msgspec.convert(params, _GetStatistics))
                 case "DescribeAlarms":
                     return self._describe_alarms(params)
+                case "EnableAlarmActions" | "DisableAlarmActions":
+                    for name in self._alarms.keys() & params.get("AlarmNames", ()):
+                        self._alarms[name].actions_enabled = action == "EnableAlarmActions"
+                    return {}
         except msgspec.ValidationError as error:
             raise _invalid(f"{error}.") from None
-        served = "DescribeAlarms, GetMetricData, GetMetricStatistics, PutMetricData"
+        served = "DescribeAlarms, Disable- and EnableAlarmActions, GetMetricData, GetMetricStatistics, PutMetricData"
         raise ApiError("UnknownOperationException", f"spotdrill does not emulate {action}. It serves: {served}.")
 
     def _put(self, request: _Put) -> Json:
@@ -179,6 +183,7 @@ class CloudWatchApi:
             {
                 "AlarmName": name,
                 "AlarmArn": self._account.arn("cloudwatch", f"alarm:{name}"),
+                "ActionsEnabled": alarm.actions_enabled,
                 "StateValue": alarm.state,
                 "ComparisonOperator": alarm.spec.comparison,
                 "Threshold": alarm.spec.threshold,

@@ -137,7 +137,7 @@ class Dispatcher:
         arn, detail = notices.alarm_arn(site, alarm.name), notices.alarm_detail(site, alarm, change)
         event = notices.bus_event(site, "aws.cloudwatch", "CloudWatch Alarm State Change", [arn], detail)
         self._put_event(event, None)
-        for action in getattr(alarm.spec, f"{change.new.lower()}_actions"):
+        for action in getattr(alarm.spec, f"{change.new.lower()}_actions") if alarm.actions_enabled else ():
             if (name := name_in(action)) in self._spec.topics and ":lambda:" not in action:
                 message = notices.alarm_message(site, alarm, change)
                 subject = f'{change.new}: "{alarm.name}" in {message["Region"]}'

@@ -48,6 +48,14 @@ def evaluate(node: Node, metrics: Mapping[str, Series], period: float, length: i
     return _Evaluation(metrics, period, length).value(node)
 
 
+def is_pointwise(node: Node) -> bool:
+    """Whether each period's value follows from that period's data alone."""
+    looks_across = node.kind == "word" or node.op in ("RATE", "DIFF", "RUNNING_SUM")
+    return not (looks_across or (node.op in _FOLDS and node.args[0].kind == "series")) and all(
+        map(is_pointwise, node.args)
+    )
+
+
 def _finite(function: Callable[..., Any], *arguments: Any) -> float | None:
     """A point that cannot be worked out, as by a division by zero, is dropped."""
     try:

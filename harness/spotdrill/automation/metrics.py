@@ -1,6 +1,7 @@
 """CloudWatch's metrics, on the harness's clock: every time here is in seconds since the scenario began."""
 
 import bisect
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -28,83 +29,85 @@ class Sample(NamedTuple):
         return cls(count, value * count, value, value)
 
 
-_STATISTICS: dict[Statistic, Callable[[Sequence[Sample]], float]] = {
-    "Average": lambda samples: sum([each.total for each in samples]) / sum([each.sample_count for each in samples]),
-    "Sum": lambda samples: sum([sample.total for sample in samples]),
-    "Minimum": lambda samples: min([sample.minimum for sample in samples]),
-    "Maximum": lambda samples: max([sample.maximum for sample in samples]),
-    "SampleCount": lambda samples: sum([sample.sample_count for sample in samples]),
+_STATISTICS: dict[Statistic, Callable[[Sample], float]] = {
+    "Average": lambda sample: sample.total / sample.sample_count,
+    "Sum": lambda sample: sample.total,
+    "Minimum": lambda sample: sample.minimum,
+    "Maximum": lambda sample: sample.maximum,
+    "SampleCount": lambda sample: sample.sample_count,
 }
+Gauge = Callable[[], Sample | None]
+reading = functools.lru_cache(maxsize=4096)(Sample.of)  # a gauge gives the same few values again and again
 
 
-class _Track:
+class Track:
+    """The samples of one metric."""
+
     def __init__(self) -> None:
         self.times: list[float] = []  # sorted
         self.samples: list[Sample] = []
-        self.listeners: list[Callable[[], object]] = []
-        self.flat_since = math.inf  # from here on there is one sample each minute, always the same
+        self.on_data: list[Callable[[], object]] = []  # each is called once, at the next sample
+
+    def add(self, t: float, sample: Sample) -> None:
+        times = self.times
+        if times and t < times[-1]:
+            index = bisect.bisect_right(times, t)
+            times.insert(index, t)
+            self.samples.insert(index, sample)
+        else:
+            times.append(t)
+            self.samples.append(sample)
+        if times[0] < t - _RETENTION_SECONDS - 86_400:  # dropping a day's worth at a time keeps this cheap
+            expired = bisect.bisect_left(times, t - _RETENTION_SECONDS)
+            del times[:expired], self.samples[:expired]
+        while self.on_data:
+            self.on_data.pop(0)()
+
+    def value(self, statistic: Statistic, start: float, end: float) -> float | None:
+        """A period includes its start and not its end."""
+        times = self.times
+        if len(times) > 1 and times[-2] < start <= times[-1] < end:  # the usual case: just the newest sample
+            return _STATISTICS[statistic](self.samples[-1])
+        if not (samples := self.samples[bisect.bisect_left(times, start) : bisect.bisect_left(times, end)]):
+            return None
+        counts, totals, lows, highs = zip(*samples, strict=True)
+        return _STATISTICS[statistic](Sample(sum(counts), sum(totals), min(lows), max(highs)))
 
 
 class Metrics:
     def __init__(self, clock: Clock, first_sample_at: float) -> None:
+        self.tracks: defaultdict[MetricKey, Track] = defaultdict(Track)
+        self.backdated = 0  # how many samples came for a time that had passed, and so may have changed a closed period
+        self.gauges: dict[MetricKey, Gauge] = {}  # what AWS publishes each minute. Each is free until it is sampled
         self._clock = clock
         self._first_sample_at = first_sample_at
-        self._tracks: defaultdict[MetricKey, _Track] = defaultdict(_Track)
-        self._gauges: dict[MetricKey, Callable[[], float | None]] = {}
-        self._sampled: dict[MetricKey, Callable[[], float | None]] = {}
+        self._sampled: dict[Track, Gauge] = {}
+        self._sample_at = 0.0
 
     def put(self, key: MetricKey, t: float, sample: Sample) -> None:
         """`sample` must have a count above 0."""
-        track = self._tracks[key]
-        if not (track.times and t - track.times[-1] == 60 and sample == track.samples[-1]):
-            track.flat_since = max(t, self.newest(key))
-        index = bisect.bisect_right(track.times, t)
-        track.times.insert(index, t)
-        track.samples.insert(index, sample)
-        # Dropping a day's worth at a time keeps this cheap.
-        if track.times[0] < self._clock.now() - _RETENTION_SECONDS - 86_400:
-            expired = bisect.bisect_left(track.times, self._clock.now() - _RETENTION_SECONDS)
-            del track.times[:expired], track.samples[:expired]
-        for listener in track.listeners:
-            listener()
+        self.backdated += t < self._clock.now()
+        self.tracks[key].add(t, sample)
 
     def read(self, key: MetricKey, statistic: Statistic, edges: Sequence[float]) -> Series:
-        """One value for each period between neighbouring `edges`. A period includes its start and not its end."""
-        track, summarise = self._tracks[key], _STATISTICS[statistic]
-        cuts = [bisect.bisect_left(track.times, edge) for edge in edges]
-        return [summarise(track.samples[a:b]) if a < b else None for a, b in itertools.pairwise(cuts)]
-
-    def is_flat(self, key: MetricKey, start: float, end: float) -> bool:
-        track = self._tracks[key]
-        return track.flat_since < start and track.times[-1] >= end - 60
-
-    def newest(self, key: MetricKey) -> float:
-        times = self._tracks[key].times
-        return times[-1] if times else -math.inf
-
-    def on_data(self, key: MetricKey, listener: Callable[[], object]) -> None:
-        self._tracks[key].listeners.append(listener)
-
-    def add_gauge(self, key: MetricKey, read: Callable[[], float | None]) -> None:
-        """A metric that AWS itself publishes each minute. It costs nothing until `sample` names it."""
-        self._gauges[key] = read
+        """One value for each period between neighbouring `edges`."""
+        return [self.tracks[key].value(statistic, start, end) for start, end in itertools.pairwise(edges)]
 
     def sample(self, keys: Collection[MetricKey] | None = None) -> None:
         """From now on, publish those of `keys` that are gauges; by default every gauge."""
         was_idle = not self._sampled
-        self._sampled |= {key: read for key, read in self._gauges.items() if keys is None or key in keys}
+        self._sampled |= {self.tracks[key]: read for key, read in self.gauges.items() if keys is None or key in keys}
         if was_idle and self._sampled:
-            self._schedule(self.next_tick(60))
+            self._sample_at = self.next_tick(60)
+            self._clock.call_at(self._sample_at, self._take_samples)
 
     def next_tick(self, step: float) -> float:
         """Ticks count from the scenario's start, not from the date, so that every run samples the same moments."""
         return self._first_sample_at + step * math.ceil((self._clock.now() - self._first_sample_at) / step)
 
-    def _schedule(self, t: float) -> None:
-        def take_samples() -> None:
-            self._schedule(t + 60)
-            for key, read in self._sampled.items():
-                if (value := read()) is not None:
-                    self.put(key, t, Sample(1, value, value, value))
-
-        self._clock.call_at(t, take_samples)
+    def _take_samples(self) -> None:
+        t, self._sample_at = self._sample_at, self._sample_at + 60
+        self._clock.call_at(self._sample_at, self._take_samples)
+        for track, read in self._sampled.items():
+            if sample := read():
+                track.add(t, sample)

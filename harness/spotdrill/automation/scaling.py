@@ -1,19 +1,36 @@
-"""Step scaling, with Application Auto Scaling's cooldowns."""
+"""A scalable target of Application Auto Scaling: its range, its policies and their cooldowns."""
 
+import itertools
 import math
-from typing import Protocol
+import statistics
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple, Protocol
 
-from spotdrill.clock import Clock
-from spotdrill.history.ecs_events import Scaled
+from spotdrill.automation.alarms import LiveAlarm
+from spotdrill.automation.steps import adjusted, find_step
+from spotdrill.awslang.timetable import occurrences
+from spotdrill.clock import Clock, Timer
+from spotdrill.history.ecs_events import Obstacle, RangeChanged, Scaled, ScalingBlocked
 from spotdrill.history.store import Recorder
-from spotdrill.spec.alarms import Alarm
-from spotdrill.spec.scaling import Policy, Scaling, Step
+from spotdrill.spec.scaling import Policy, Scaling, ScheduledAction, Suspension, Tracking
 
+_ACTIVITIES_KEPT = 1000
+_STREAK_SECONDS = 90
+_AGGREGATES: dict[str | None, Callable[[Sequence[float]], float]] = {
+    None: lambda points: points[-1],
+    "Average": statistics.fmean,
+    "Minimum": min,
+    "Maximum": max,
+}
 # Evaluations come a whole number of minutes apart, give or take a timer's lateness.
 _TOLERANCE_SECONDS = 0.5
 
 
-class Target(Protocol):
+class Scalable(Protocol):
     name: str
     desired: int
     running: int
@@ -24,60 +41,156 @@ class Target(Protocol):
     def scale(self, count: int) -> None: ...
 
 
-def find_step(policy: Policy, alarm: Alarm, value: float) -> Step | None:
-    """Above the threshold a step includes its lower bound, and below it its upper."""
-    offset = value - alarm.threshold
-    is_above = offset > 0 or (offset == 0 and alarm.comparison.startswith("Greater"))
-    for step in policy.steps:
-        lower, upper = step.bounds
-        if lower <= offset < upper if is_above else lower < offset <= upper:
-            return step
-    return None
+@dataclass(slots=True)
+class Cooldown:
+    """Of a scale-out. Until it ends, a policy reckons from the capacity that there was before."""
+
+    ends_at: float = -math.inf
+    capacity: int = 0
 
 
-def adjusted(policy: Policy, step: Step, capacity: int) -> int:
-    if policy.adjustment_type == "ExactCapacity":
-        return step.adjustment
-    if policy.adjustment_type == "ChangeInCapacity" or not step.adjustment:
-        return capacity + step.adjustment
-    size = max(abs(step.adjustment) * capacity // 100, policy.min_adjustment_magnitude)
-    return capacity + (size if step.adjustment > 0 else -size)
+class Tracker(NamedTuple):
+    """A target tracking policy, with the two alarms that it owns."""
+
+    name: str
+    policy: Tracking
+    high: LiveAlarm
+    low: LiveAlarm | None
+    cooldown: Cooldown
 
 
 class Scaler:
-    def __init__(self, target: Target, spec: Scaling, clock: Clock, recorder: Recorder) -> None:
-        self._target = target
-        self._spec = spec
-        self._clock = clock
-        self._recorder = recorder
-        self._out_cools_at = self._in_cools_at = -math.inf
-        self._before_scale_out = 0
+    def __init__(self, service: Scalable, spec: Scaling, clock: Clock, recorder: Recorder, needs_data: bool) -> None:
+        self.spec = spec  # scheduled actions and the API replace it
+        self.trackers: list[Tracker] = []
+        self.scheduled: dict[str, tuple[ScheduledAction, Timer | None]] = {}
+        self.activities: deque[tuple[float, int, str]] = deque(maxlen=_ACTIVITIES_KEPT)  # date, count and cause
+        self._service, self._clock, self._record = service, clock, recorder.record
+        self._needs_data = needs_data
+        self._step_cooldown = Cooldown()
+        self._in_cools_at = -math.inf
+        self._blocked_at: dict[tuple[str, Obstacle], float] = {}
 
-    def act(self, policy: Policy, alarm: Alarm, value: float) -> None:
-        """Called at each evaluation that finds the policy's alarm in ALARM."""
-        step = find_step(policy, alarm, value)
-        if step is None:
+    def step(self, policy: Policy, alarm: LiveAlarm) -> None:
+        points = alarm.datapoints
+        if not points and self._needs_data:
+            self._block(alarm.name, "no-datapoints")
             return
-        target, now = self._target, self._clock.now()
-        # ECS starts from the running count, so that a drought cannot run the desired count away.
-        capacity = min(target.running, target.desired)
-        cools_at = now + policy.cooldown - _TOLERANCE_SECONDS
-        wanted = adjusted(policy, step, capacity)
+        value = _AGGREGATES[policy.aggregation](points) if points else alarm.spec.threshold
+        if (step := find_step(policy, alarm.spec, value)) is None:
+            return
         is_exact = policy.adjustment_type == "ExactCapacity"
-        if wanted > target.desired if is_exact else step.adjustment > 0:
-            if now < self._out_cools_at:  # only a larger step acts, less what has been added
-                capacity = self._before_scale_out
-            count = self._spec.within(adjusted(policy, step, capacity))
-            if count > target.desired:
-                self._before_scale_out, self._out_cools_at, self._in_cools_at = capacity, cools_at, -math.inf
-                self._scale(policy, value, count)
-        elif (is_exact or step.adjustment < 0) and now >= self._in_cools_at and not target.is_deploying:
-            count = self._spec.within(wanted)
-            if count < target.desired:
-                self._in_cools_at, self._out_cools_at = cools_at, -math.inf
-                self._scale(policy, value, count)
+        if step.adjustment > (self._service.desired if is_exact else 0):
+            self._scale_out(alarm, value, partial(adjusted, policy, step), self._step_cooldown, policy.cooldown)
+        elif is_exact or step.adjustment < 0:
+            self._scale_in(alarm, value, adjusted(policy, step, self._capacity), policy.cooldown)
 
-    def _scale(self, policy: Policy, value: float, count: int) -> None:
-        target = self._target
-        self._recorder.record(Scaled(self._clock.now(), target.name, policy.alarm, value, target.desired, count))
-        target.scale(count)
+    def track_up(self, tracker: Tracker) -> None:
+        """With no task running there is nothing to be in proportion to, so it starts with one."""
+        policy, value = tracker.policy, tracker.high.datapoints[-1]
+
+        def wanted(capacity: int) -> int:
+            return max(_in_proportion(capacity, value, policy.target), 1)
+
+        self._scale_out(tracker.high, value, wanted, tracker.cooldown, policy.scale_out_cooldown)
+
+    def track_down(self) -> None:
+        """Every policy that may scale in has to agree, and the one that wants most tasks wins."""
+        if self._service.desired <= self.spec.min_capacity:
+            return
+        wishes = []
+        for _, policy, _, low, _ in self.trackers:
+            if low and low.state != "ALARM":
+                return
+            if low:
+                value = low.datapoints[-1]
+                wishes.append((_in_proportion(self._capacity, value, policy.target), low, value, policy))
+        count, low, value, policy = max(wishes, key=lambda wish: wish[0])
+        self._scale_in(low, value, count, policy.scale_in_cooldown)
+
+    def set_range(self, by: str, low: int | None, high: int | None) -> None:
+        """A new bound that passes the other takes it along. The desired count is brought within them at once."""
+        spec = self.spec
+        if high is None:
+            high = max(spec.max_capacity, low or 0)
+        if low is None:
+            low = min(spec.min_capacity, high)
+        if (low, high) != (spec.min_capacity, spec.max_capacity):
+            self.spec = spec.model_copy(update={"min_capacity": low, "max_capacity": high})
+            self._record(RangeChanged(self._clock.now(), self._service.name, by, low, high))
+        if (count := self.spec.within(self._service.desired)) != self._service.desired:
+            self._set_count(count, f"{by} set the capacity to {low}-{high}")
+
+    def schedule(self, name: str, action: ScheduledAction | None) -> None:
+        """Add a scheduled action, in place of any with that name. With None, remove it."""
+        if timer := self.scheduled.pop(name, (None, None))[1]:
+            timer.cancel()
+        if action:
+            start, end = date_of(action.start) if action.start else 0, date_of(action.end) if action.end else math.inf
+            dates = occurrences(action.schedule, action.timezone, max(self._clock.timestamp(), start - 0.001))
+            self._await(name, action, itertools.takewhile(lambda date: date <= end, dates))
+
+    def _await(self, name: str, action: ScheduledAction, dates: Iterator[float]) -> None:
+        def act() -> None:
+            self._await(name, action, dates)
+            if "scheduled" in self.spec.suspended:
+                self._block(name, "scaling-suspended")
+            else:
+                self.set_range(f"scheduled action {name}", action.min_capacity, action.max_capacity)
+
+        date = next(dates, None)
+        self.scheduled[name] = action, None if date is None else self._clock.call_at(date - self._clock.epoch, act)
+
+    @property
+    def _capacity(self) -> int:
+        """ECS starts from the running count, so that a drought cannot run the desired count away."""
+        return min(self._service.running, self._service.desired)
+
+    def _scale_out(
+        self, alarm: LiveAlarm, value: float, wanted: Callable[[int], int], cooldown: Cooldown, seconds: float
+    ) -> None:
+        now = self._clock.now()
+        capacity = cooldown.capacity if now < cooldown.ends_at else self._capacity
+        count = self.spec.within(wanted(capacity))
+        if count > self._service.desired and self._may_act(alarm, "scale-out"):
+            cooldown.capacity, cooldown.ends_at = capacity, now + seconds - _TOLERANCE_SECONDS
+            self._in_cools_at = -math.inf
+            self._scale(alarm, value, count)
+
+    def _scale_in(self, alarm: LiveAlarm, value: float, wanted: int, seconds: float) -> None:
+        now, count = self._clock.now(), self.spec.within(wanted)
+        is_due = count < self._service.desired and now >= self._in_cools_at and not self._service.is_deploying
+        if is_due and self._may_act(alarm, "scale-in"):
+            self._in_cools_at = now + seconds - _TOLERANCE_SECONDS
+            for cooldown in (self._step_cooldown, *(tracker.cooldown for tracker in self.trackers)):
+                cooldown.ends_at = -math.inf
+            self._scale(alarm, value, count)
+
+    def _may_act(self, alarm: LiveAlarm, way: Suspension) -> bool:
+        if not alarm.actions_enabled:
+            self._block(alarm.name, "actions-disabled")
+        elif way in self.spec.suspended:
+            self._block(alarm.name, "scaling-suspended")
+        return alarm.actions_enabled and way not in self.spec.suspended
+
+    def _block(self, by: str, obstacle: Obstacle) -> None:
+        now = self._clock.now()
+        if now - self._blocked_at.get((by, obstacle), -math.inf) > _STREAK_SECONDS:
+            self._record(ScalingBlocked(now, self._service.name, by, obstacle))
+        self._blocked_at[by, obstacle] = now
+
+    def _scale(self, alarm: LiveAlarm, value: float, count: int) -> None:
+        self._record(Scaled(self._clock.now(), self._service.name, alarm.name, value, self._service.desired, count))
+        self._set_count(count, f"monitor alarm {alarm.name} in state {alarm.state} triggered a policy")
+
+    def _set_count(self, count: int, cause: str) -> None:
+        self.activities.appendleft((self._clock.timestamp(), count, cause))
+        self._service.scale(count)
+
+
+def _in_proportion(capacity: int, value: float, target: float) -> int:
+    return math.ceil(round(capacity * value / target, 6))  # or a float's last digit could add a task
+
+
+def date_of(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

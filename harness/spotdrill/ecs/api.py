@@ -72,7 +72,9 @@ class EcsApi:
             "activeServicesCount": len(services),
             "statistics": [],
             "tags": [],
-            "settings": [{"name": "containerInsights", "value": "enabled"}],
+            "settings": [
+                {"name": "containerInsights", "value": "enabled" if self._cluster.has_insights else "disabled"}
+            ],
             "capacityProviders": list(self._providers),
             "defaultCapacityProviderStrategy": describe_strategy(self._default_strategy),
         }
@@ -120,6 +122,8 @@ class EcsApi:
                 "new deployment."
             )
         service.settings = request.deployment_configuration.applied_to(service.settings)
+        if rebalancing := request.availability_zone_rebalancing:
+            service.settings = service.settings.model_copy(update={"zone_rebalancing": rebalancing == "ENABLED"})
         count = service.desired if request.desired_count is None else request.desired_count
         if request.force_new_deployment or revision != current.revision:
             service.deploy(revision, strategy, count)

@@ -7,11 +7,12 @@ from typing import Any
 from spotdrill.aws import Account, Json
 from spotdrill.clock import Clock
 from spotdrill.ecs.capacity import Capacity
+from spotdrill.ecs.launcher import Surroundings
 from spotdrill.ecs.lifecycle import Lifecycle, Runner
 from spotdrill.ecs.names import Names
 from spotdrill.ecs.outbox import Outbox
 from spotdrill.ecs.protection import Protection
-from spotdrill.ecs.scheduler import Scheduler, Surroundings
+from spotdrill.ecs.scheduler import Scheduler
 from spotdrill.ecs.task import Task
 from spotdrill.errors import SpecError
 from spotdrill.history.store import Recorder
@@ -26,6 +27,7 @@ class Cluster:
         self.clock = clock
         self._settings = testbed.cluster
         self._assume = testbed.assume
+        self.has_insights = testbed.cluster.container_insights
         self.names = Names(account, self._settings.name)
         self._outbox = Outbox(self.names, clock, recorder, rng)
         self._capacity = Capacity(self._settings.zone_names(account.region), clock, recorder)
@@ -58,9 +60,20 @@ class Cluster:
         if not task.running and not task.exited:
             self.services[task.service].task_running(task)
 
+    def task_checked(self, task: Task, is_healthy: bool) -> None:
+        if task.running:
+            self.services[task.service].task_checked(task, is_healthy)
+
     def task_exited(self, task: Task, exit_code: int, out_of_memory: bool = False) -> None:
+        """Under a restart policy the runner may be asked to launch the same task again, with a new name."""
+        policy, service = task.spec.restart_policy, self.services[task.service]
+        if policy and task.running and task.desired_status == "RUNNING":
+            ran_for = self.clock.timestamp() - (task.restarted_at or task.dates["startedAt"])
+            if policy.restarts(exit_code, ran_for):
+                service.restart(task)
+                return
         if not task.exited:
-            self.services[task.service].task_exited(task, exit_code, out_of_memory)
+            service.task_exited(task, exit_code, out_of_memory)
 
     def can_reclaim(self, task: Task) -> bool:
         return task.protected_until is None or not self._assume.protection_stops_reclaim

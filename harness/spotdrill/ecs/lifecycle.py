@@ -6,6 +6,7 @@ from typing import Protocol
 from spotdrill.clock import Clock
 from spotdrill.ecs.outbox import Outbox
 from spotdrill.ecs.task import Status, StopCode, Task
+from spotdrill.history.ecs_events import Restarted
 from spotdrill.spec.assumptions import Assumptions
 
 _PROVISIONING_SHARE = 0.5  # of the launch time; the image pull takes the rest
@@ -78,6 +79,15 @@ class Lifecycle:
         task.exit_code, task.out_of_memory = exit_code, out_of_memory
         task.dates["executionStoppedAt"] = self._clock.timestamp()
         self._deprovision(task)
+
+    def restart(self, task: Task, name: str) -> None:
+        """The history shows one run end and another begin. ECS itself announces nothing."""
+        self._outbox.record(Restarted(self._clock.now(), task.name, name))
+        self._outbox.record_task(task, "DEPROVISIONING")
+        task.name, task.restarted_at = name, self._clock.timestamp()
+        self._outbox.record_task(task, "PENDING")
+        self._outbox.record_task(task, "RUNNING")
+        self._outbox.defer(lambda: self._runner.launch(task))
 
     def then(self, task: Task, seconds: float, step: Callable[[], object]) -> None:
         """A task has one next step, which a stop cancels."""

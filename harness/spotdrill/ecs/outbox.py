@@ -9,7 +9,7 @@ from collections.abc import Callable
 from spotdrill.aws import Json
 from spotdrill.clock import Clock
 from spotdrill.ecs.names import Names
-from spotdrill.ecs.task import Deployment, Task
+from spotdrill.ecs.task import Deployment, Status, Task
 from spotdrill.ecs.task_shape import describe_task, iso_date
 from spotdrill.history.ecs_events import DeploymentChanged, ServiceActed, TaskChanged
 from spotdrill.history.store import Recorder
@@ -46,13 +46,13 @@ class Outbox:
         finally:
             self._is_flushing = False
 
-    def task_changed(self, task: Task) -> None:
+    def record_task(self, task: Task, status: Status) -> None:
         self.record(
             TaskChanged(
                 self._clock.now(),
                 task.name,
                 task.service,
-                task.last_status,
+                status,
                 task.desired_status,
                 task.provider,
                 task.zone,
@@ -62,6 +62,9 @@ class Outbox:
                 task.exit_code,
             )
         )
+
+    def task_changed(self, task: Task) -> None:
+        self.record_task(task, task.last_status)
         if self.listeners and task.last_status != "DELETED":
             detail = describe_task(task, self._names, iso_date) | {"updatedAt": iso_date(self._clock.timestamp())}
             self._publish("ECS Task State Change", task.arn, detail)

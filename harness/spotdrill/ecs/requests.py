@@ -59,6 +59,7 @@ class Request(_Members, frozen=True):
     capacity_provider_strategy: list[StrategyItem] | None = None
     deployment_configuration: DeploymentConfiguration = DeploymentConfiguration()
     force_new_deployment: bool = False
+    availability_zone_rebalancing: Literal["ENABLED", "DISABLED"] | None = None
     task: str = ""
     tasks: list[str] = []
     family: str | None = None

@@ -1,21 +1,14 @@
 """One service's scheduler: it keeps the desired count, and rolls deployments out and back."""
 
-import itertools
 import math
-import random
-from collections import Counter, deque
-from dataclasses import dataclass
+from collections import deque
 
-from spotdrill.clock import Clock
 from spotdrill.ecs.backoff import Backoff
-from spotdrill.ecs.capacity import Capacity
-from spotdrill.ecs.lifecycle import Lifecycle
-from spotdrill.ecs.names import Names
-from spotdrill.ecs.outbox import Outbox
-from spotdrill.ecs.placement import leaving_order, split
-from spotdrill.ecs.task import Deployment, StopCode, Task
-from spotdrill.history.ecs_events import RolloutState, ServiceCounted
-from spotdrill.spec.assumptions import Assumptions
+from spotdrill.ecs.launcher import Launcher, Surroundings
+from spotdrill.ecs.placement import split
+from spotdrill.ecs.roster import HEALTHY, RUNNING, STARTING, Roster
+from spotdrill.ecs.task import Deployment, Health, StopCode, Task
+from spotdrill.history.ecs_events import HealthChanged, RolloutState, ServiceCounted
 from spotdrill.spec.service import Provider, Service, Strategy
 
 _LONGEST_START_THROTTLE_SECONDS = 27 * 60
@@ -31,19 +24,6 @@ _NO_ROOM = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Surroundings:
-    """What the services of a cluster share."""
-
-    names: Names
-    clock: Clock
-    outbox: Outbox
-    lifecycle: Lifecycle
-    capacity: Capacity
-    assume: Assumptions
-    rng: random.Random
-
-
 class Scheduler:
     """Each public method changes the state and then calls `reconcile`, which alone starts and stops tasks for it."""
 
@@ -54,14 +34,19 @@ class Scheduler:
         self.created_at = around.clock.timestamp()
         self.running = 0
         self.steady = False
-        self.tasks: list[Task] = []  # not yet exited
+        self.tasks: dict[Task, None] = {}  # not yet exited
         self.revisions = [spec]
         self.messages: deque[tuple[float, str]] = deque(maxlen=_MESSAGES_KEPT)  # newest first, with their dates
         self._around = around
-        self._numbers = itertools.count(1)
-        self._placements = Backoff(around.clock, around.assume, around.assume.retry_longest, self.reconcile)
+        # Each task that is meant to run is in one of these.
+        self._current = Roster()  # of the primary deployment
+        self._old = Roster()  # of earlier deployments
+        self._replaced = Roster()  # unhealthy, or in too full a zone: each stops once another has taken its place
+        self._launcher = Launcher(name, around, self.reconcile, self._report_no_capacity)
+        self._rebalances = Backoff(around.clock, around.assume, around.assume.retry_longest, self.reconcile)
+        self._old_starts = Backoff(around.clock, around.assume, _LONGEST_START_THROTTLE_SECONDS, self.reconcile)
         self._starts = Backoff(around.clock, around.assume, _LONGEST_START_THROTTLE_SECONDS, self.reconcile)
-        self._announced_steady = False
+        self._announced_steady = self._is_rebalancing = False
         # A testbed opens on a service that is already deployed.
         self.primary = self._completed = self._new_deployment(spec, 1)
         self.primary.state, self.primary.reason = "COMPLETED", f"ECS deployment {self.primary.id} completed."
@@ -80,7 +65,7 @@ class Scheduler:
 
     def start(self) -> None:
         self._count()
-        self._launch_missing([], at_once=True)
+        self._launch(self._current, self.primary, self.desired, at_once=True)
         self.reconcile()
 
     def scale(self, count: int) -> None:
@@ -104,20 +89,41 @@ class Scheduler:
 
     def task_running(self, task: Task) -> None:
         self._around.lifecycle.started(task)
+        self._refile(task)
         self.running += 1
         self._count()
         if task.desired_status == "RUNNING":
             if task.deployment is self.primary:
                 self._starts.reset()
-            if not task.healthy:
+            if not task.healthy and not task.spec.is_health_checked:
                 self._around.lifecycle.then(task, task.spec.healthy_after, lambda: self._turn_healthy(task))
         self.reconcile()
 
+    def task_checked(self, task: Task, is_healthy: bool) -> None:
+        """The health checks of its essential containers agree. It may be told the same again."""
+        status: Health = "HEALTHY" if is_healthy else "UNHEALTHY"
+        if task.health != status:
+            task.health = status
+            self._around.outbox.record(HealthChanged(self._around.clock.now(), task.name, status))
+        age = self._around.clock.timestamp() - task.dates["startedAt"]
+        if task.desired_status == "STOPPED" or task in self._replaced.stages:
+            return
+        if is_healthy and not task.healthy:
+            self._turn_healthy(task)
+        elif not is_healthy and age >= self.settings.health_check_grace_period:
+            task.healthy = False
+            self._say(f"(task {task.id}) failed container health checks.")
+            if self._current.discard(task):
+                self._replaced.add(task)
+                self._count_failure()
+            self._refile(task)
+            self.reconcile()
+
     def task_exited(self, task: Task, exit_code: int, out_of_memory: bool) -> None:
-        was_running = task.running
-        failed = task.desired_status == "RUNNING" and task.deployment is self.primary
+        was_running, was_wanted = task.running, task.desired_status == "RUNNING"
+        failed = was_wanted and task.deployment is self.primary
         self._around.lifecycle.exited(task, exit_code, out_of_memory)
-        self.tasks.remove(task)
+        self._drop(task)
         if was_running:
             self.running -= 1
             self._count()
@@ -125,19 +131,28 @@ class Scheduler:
             self._starts.fail()
             if self._starts.failures >= _IMPAIRED_AFTER_ATTEMPTS:
                 self._act("SERVICE_TASK_START_IMPAIRED", "is unable to consistently start tasks successfully.")
+        elif was_wanted:
+            self._old_starts.fail()
         if failed and not task.healthy:
             self._count_failure()
         self.reconcile()
 
+    def restart(self, task: Task) -> None:
+        """Start its container again. ECS goes on counting the task as running."""
+        self._around.lifecycle.restart(task, f"{self.name}-{next(self._launcher.numbers)}")
+        self._around.outbox.flush()
+
     def reconcile(self) -> None:
-        current = [task for task in self.tasks if task.deployment is self.primary and task.desired_status == "RUNNING"]
-        if len(current) > self.desired:
-            current = self._stop_surplus(current)
-        if len(current) < len(self.tasks):
-            self._stop_old(current)
+        current = self._current
+        while len(current) > self.desired and (task := self._next_to_leave(current)):
+            self._retire(task)
+        if self._replaced:
+            self._stop_replaced()
+        if self.primary.state != "COMPLETED":
+            self._wind_down_old()
         if len(current) < self.desired and self.primary.state != "FAILED" and not self._starts.is_waiting:
-            self._launch_missing(current)
-        self._review(current)
+            self._launch(current, self.primary, self.desired)
+        self._review()
         self._around.outbox.flush()
 
     @property
@@ -148,56 +163,67 @@ class Scheduler:
     def _ceiling(self) -> int:
         return self.desired * self.settings.maximum_percent // 100
 
-    def _shares(self) -> dict[Provider, int]:
-        return split(self.primary.spec.capacity_providers, self.desired, self._around.assume)
+    def _next_to_leave(
+        self, roster: Roster, up_to: int = HEALTHY, place: tuple[Provider, str] | None = None
+    ) -> Task | None:
+        assume = self._around.assume
+        shares = split(self.primary.spec.capacity_providers, self.desired, assume)
+        return roster.next_to_leave(shares, assume.scale_in_stops == "newest", up_to, place)
 
-    def _stop_surplus(self, current: list[Task]) -> list[Task]:
-        leaving = leaving_order(current, self._shares(), self._around.assume)
-        for task in itertools.islice(leaving, len(current) - self.desired):
-            self._retire(task)
-        return [task for task in current if task.desired_status == "RUNNING"]
-
-    def _stop_old(self, current: list[Task]) -> None:
-        old = [task for task in self.tasks if task.deployment is not self.primary and task.desired_status == "RUNNING"]
-        if not old:
-            return
-        may_dip = self._around.assume.deployment_stops_early or self._ceiling == self.desired
-        floor = self._floor if may_dip and self.primary.state != "FAILED" else self.desired
-        spare = sum(task.healthy and task.running for task in (*current, *old)) - floor
-        for task in leaving_order(old, self._shares(), self._around.assume):
-            counts = task.healthy and task.running
-            if not task.running or spare >= counts:
-                spare -= counts
-                self._retire(task)
-
-    def _launch_missing(self, current: list[Task], at_once: bool = False) -> None:
+    def _launch(self, roster: Roster, deployment: Deployment, count: int, at_once: bool = False) -> None:
         # A task that is draining still takes up room, which is what keeps a singleton single.
-        room = min(self.desired - len(current), self._ceiling - len(self.tasks))
-        shares, first = self._shares(), self._around.assume.launch_first
-        for provider in sorted(shares, key=lambda name: name != first):
-            by_zone = Counter(task.zone for task in current if task.provider == provider)
-            count = min(room, shares[provider] - by_zone.total())
-            zones = self._find_zones(provider) if count > 0 else []
-            for _ in range(count if zones else 0):
-                zone = min(zones, key=by_zone.__getitem__)
-                by_zone[zone] += 1
-                room -= 1
-                current.append(self._place(provider, zone, at_once))
+        for task in self._launcher.fill(roster, deployment, count, self._ceiling - len(self.tasks), at_once):
+            self.tasks[task] = None
+            self._say(f"has started 1 tasks: (task {task.id}).")
 
-    def _find_zones(self, provider: Provider) -> list[str]:
-        """Spot that cannot be had is tried again later. On-Demand never stands in for it."""
-        zones = list(self._around.capacity.open_zones(provider))
-        if provider == "FARGATE":
-            return zones
-        if self._placements.is_waiting:
-            return []
-        if zones:
-            self._placements.reset()
-        else:
-            self._placements.fail()
-            deployment, wait = self.primary, self._around.assume.placement_failure_after
-            self._around.clock.call_later(wait, lambda: self._report_no_capacity(deployment))
-        return zones
+    def _wind_down_old(self) -> None:
+        """Old tasks stop as new ones turn healthy. Until then, one of an older revision that ends is replaced."""
+        old, ready, before = self._old, self._current.at_stage[HEALTHY], self._completed
+        may_dip = self._around.assume.deployment_stops_early or self._ceiling == self.desired
+        needed = (self._floor if may_dip and self.primary.state != "FAILED" else self.desired) - ready
+        keeps_old = self.is_deploying and before.revision != self.primary.revision
+        while len(old) > max(needed if keeps_old else 0, 0):
+            spare = old.at_stage[HEALTHY] - needed
+            if not (task := self._next_to_leave(old, HEALTHY if spare > 0 else RUNNING if spare == 0 else STARTING)):
+                break
+            self._retire(task)
+        if keeps_old and len(old) < needed and not self._old_starts.is_waiting:
+            self._launch(old, before, needed)
+
+    def _stop_replaced(self) -> None:
+        """Each waits for its replacement to be healthy. With no room for that one, they stop one at a time."""
+        while self._replaced:
+            wanted = len(self._current) + len(self._old) + len(self._replaced)
+            is_stuck = len(self._current) < self.desired and wanted == len(self.tasks) >= self._ceiling
+            is_spare = self._current.at_stage[HEALTHY] + len(self._replaced) > self.desired
+            if not (is_spare or is_stuck) or not (task := self._next_to_leave(self._replaced)):
+                return
+            self._retire(task)
+
+    def _rebalance(self) -> None:
+        """Tasks of each provider move from its fullest zones to its emptiest, until they differ by one at most."""
+        for provider, counts in self._current.by_zone.items():
+            by_zone = {zone: counts[zone] for zone in self._around.capacity.zones}
+            open_zones = self._around.capacity.open_zones(provider)
+            while by_zone[fullest := max(by_zone, key=by_zone.__getitem__)] - min(by_zone.values()) > 1:
+                emptiest = min(open_zones, key=by_zone.__getitem__, default=fullest)
+                if not (task := self._next_to_leave(self._current, place=(provider, fullest))):
+                    break
+                if not self._is_rebalancing:
+                    self._is_rebalancing = True
+                    self._act("SERVICE_REBALANCING_STARTED", "is not AZ balanced. AZ Rebalancing in progress.")
+                if by_zone[fullest] - by_zone[emptiest] < 2:
+                    self._launcher.fail(self._rebalances, self.primary)
+                    break
+                self._current.discard(task)
+                self._replaced.add(task)
+                by_zone[fullest], by_zone[emptiest] = by_zone[fullest] - 1, by_zone[emptiest] + 1
+        if self._replaced:
+            self._launch(self._current, self.primary, self.desired)
+        elif self._is_rebalancing and not self._rebalances.is_waiting:
+            self._is_rebalancing = False
+            self._rebalances.reset()
+            self._act("SERVICE_REBALANCING_COMPLETED", "is AZ balanced.")
 
     def _report_no_capacity(self, deployment: Deployment) -> None:
         if deployment is self.primary:
@@ -206,45 +232,43 @@ class Scheduler:
                 self._count_failure()
             self.reconcile()
 
-    def _place(self, provider: Provider, zone: str, at_once: bool) -> Task:
-        around, spec, number = self._around, self.primary.spec, next(self._numbers)
-        task_id = f"{around.rng.getrandbits(128):032x}"
-        arn = around.names.task_arn(task_id)
-        task = Task(f"{self.name}-{number}", number, self.name, self.primary, provider, zone, task_id, arn)
-        self.tasks.append(task)
-        if at_once:
-            task.healthy = True
-            around.lifecycle.provision(task, None)
-        else:
-            jitter = around.rng.uniform(0, spec.launch_jitter)
-            around.lifecycle.provision(task, around.capacity.take_launch_slot() + spec.launch_time + jitter)
-        self._say(f"has started 1 tasks: (task {task_id}).")
-        return task
-
     def _retire(self, task: Task) -> None:
-        self._stop(
-            task, "ServiceSchedulerInitiated", f"Scaling activity initiated by (deployment {task.deployment.id})"
-        )
+        reason = f"Scaling activity initiated by (deployment {task.deployment.id})"
+        is_ill = task.health == "UNHEALTHY"
+        self._stop(task, "ServiceSchedulerInitiated", "Task failed container health checks" if is_ill else reason)
         self._say(f"has stopped 1 running tasks: (task {task.id}).")
 
     def _stop(self, task: Task, code: StopCode, reason: str, signal: bool = True) -> None:
         self._around.lifecycle.stop(task, code, reason, signal)
+        self._drop(task)
+
+    def _drop(self, task: Task) -> None:
+        _ = self._current.discard(task) or self._old.discard(task) or self._replaced.discard(task)
         if task.exited:
-            self.tasks.remove(task)
+            del self.tasks[task]
+
+    def _refile(self, task: Task) -> None:
+        """After it has started, or its health has changed."""
+        for roster in (self._current, self._old, self._replaced):
+            if roster.discard(task):
+                roster.add(task)
+                return
 
     def _turn_healthy(self, task: Task) -> None:
         task.healthy = True
+        self._refile(task)
         if task.deployment.state == "IN_PROGRESS":
             task.deployment.failed_tasks = 0  # resetOnHealthyTask
-        if self.primary.state != "COMPLETED":
+        if self.primary.state != "COMPLETED" or self._replaced or self.settings.zone_rebalancing:
             self.reconcile()
 
-    def _review(self, current: list[Task]) -> None:
-        wanted = sum(task.desired_status == "RUNNING" for task in self.tasks)
-        self.steady = wanted == len(current) == self.desired and all(task.running for task in current)
+    def _review(self) -> None:
+        current = self._current
+        wanted = len(current) + len(self._old) + len(self._replaced)
+        self.steady = wanted == len(current) == self.desired and not current.at_stage[STARTING]
         is_quiet = self.steady and len(self.tasks) == wanted
         if self.primary.state == "IN_PROGRESS":
-            if is_quiet and all(task.healthy for task in current):
+            if is_quiet and current.at_stage[HEALTHY] == wanted:
                 self._completed = self.primary
                 self._set_state("COMPLETED", f"ECS deployment {self.primary.id} completed.")
                 self._say(f"(deployment {self.primary.id}) deployment completed.")
@@ -254,6 +278,9 @@ class Scheduler:
         if is_quiet and not self._announced_steady:
             self._act("SERVICE_STEADY_STATE", "has reached a steady state.")
         self._announced_steady = is_quiet
+        may_move = self.settings.zone_rebalancing and not self._rebalances.is_waiting
+        if is_quiet and may_move and current.at_stage[HEALTHY] == wanted:
+            self._rebalance()
 
     def _count_failure(self) -> None:
         if self.primary.state != "IN_PROGRESS":
@@ -278,7 +305,11 @@ class Scheduler:
     def _roll_out(self, deployment: Deployment, reason: str) -> None:
         self.primary = deployment
         deployment.failed_tasks = 0
-        self._placements.reset()  # this is how a forced deployment escapes the back-off
+        wanted = [*self._current, *self._old, *self._replaced]
+        self._current = Roster(task for task in wanted if task.deployment is deployment)
+        self._old = Roster(task for task in wanted if task.deployment is not deployment)
+        self._replaced = Roster()
+        self._launcher.placements.reset()  # this is how a forced deployment escapes the back-off
         self._set_state("IN_PROGRESS", reason)
 
     def _set_state(self, state: RolloutState, reason: str) -> None:

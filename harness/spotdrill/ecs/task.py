@@ -18,6 +18,7 @@ Status = Literal[
     "STOPPED",
     "DELETED",
 ]
+Health = Literal["UNKNOWN", "HEALTHY", "UNHEALTHY"]
 StopCode = Literal[
     "TaskFailedToStart",
     "EssentialContainerExited",
@@ -58,6 +59,8 @@ class Task:
     running: bool = False  # its processes have started and not exited
     exited: bool = False
     healthy: bool = False  # counts toward minimumHealthyPercent
+    health: Health = "UNKNOWN"  # by its health checks
+    restarted_at: float | None = None  # a date
     protected_until: float | None = None  # a date
     stop_code: StopCode | None = None
     stopped_reason: str | None = None

@@ -74,6 +74,7 @@ def describe_task(task: Task, arns: names.Names, write_date: Callable[[float], o
             "enableExecuteCommand": False,
             "ephemeralStorage": {"sizeInGiB": 20},
             "group": f"service:{task.service}",
+            "healthStatus": task.health if task.spec.is_health_checked else None,
             "lastStatus": task.last_status,
             "launchType": "FARGATE",
             "memory": str(task.spec.memory),

@@ -6,6 +6,7 @@ from spotdrill.history.event import Event
 
 AlarmState = Literal["OK", "ALARM", "INSUFFICIENT_DATA"]
 RolloutState = Literal["IN_PROGRESS", "COMPLETED", "FAILED"]
+Obstacle = Literal["actions-disabled", "scaling-suspended", "no-datapoints"]
 
 
 class TaskChanged(Event, frozen=True):
@@ -91,3 +92,49 @@ class Scaled(Event, frozen=True):
 
     def told(self) -> str:
         return f"alarm {self.alarm}, at {self.value:g}, scales {self.service} from {self.before} to {self.after}"
+
+
+class ScalingBlocked(Event, frozen=True):
+    """A policy or a scheduled action was due to act, and could not. Only the first of a streak is kept."""
+
+    service: str
+    by: str  # the alarm or the scheduled action
+    obstacle: Obstacle
+
+    def told(self) -> str:
+        why = {
+            "actions-disabled": "its actions are disabled",
+            "scaling-suspended": "that kind of scaling is suspended",
+            "no-datapoints": "it has no datapoint by which to choose a step",
+        }
+        return f"{self.by} does not scale {self.service}: {why[self.obstacle]}"
+
+
+class RangeChanged(Event, frozen=True):
+    """A scheduled action or a call changed a service's scaling range."""
+
+    service: str
+    by: str
+    min_capacity: int
+    max_capacity: int
+
+    def told(self) -> str:
+        return f"{self.by} sets the range of {self.service} to {self.min_capacity}-{self.max_capacity} tasks"
+
+
+class HealthChanged(Event, frozen=True):
+    task: str
+    status: Literal["HEALTHY", "UNHEALTHY"]
+
+    def told(self) -> str:
+        return f"{self.task} is {self.status}"
+
+
+class Restarted(Event, frozen=True):
+    """A restart policy started a container again. ECS sees one task, but each run has its own name in the history."""
+
+    task: str
+    successor: str
+
+    def told(self) -> str:
+        return f"{self.task} is restarted in place, and goes on as {self.successor}"

@@ -104,5 +104,14 @@ class Worker(Container):
         return {MAIN_CONTAINER: self, **self.sidecars}
 
     @property
+    def checked_containers(self) -> dict[str, Container]:
+        """Those that decide the task's health."""
+        return {name: each for name, each in self.containers.items() if each.essential and each.health_check}
+
+    @property
+    def is_health_checked(self) -> bool:
+        return bool((self.health_check or self.sidecars) and self.checked_containers)
+
+    @property
     def needs_docker(self) -> bool:
         return self.has_image or bool(self.sidecars)
