@@ -7,8 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from spotdrill.driver.suite import run_engine
-from spotdrill.simulate.comparison import Comparison
+from spotdrill.simulate.comparison import Comparison, read_plans
 from spotdrill.simulate.outcome import Outcome
 from tests.support import read_events
 
@@ -41,8 +40,8 @@ def simulate(folder, testbed, files=None, seed=1, **scenario):
         (folder / name).write_text(textwrap.dedent(text))
     (folder / "spotdrill.yaml").write_text(yaml.safe_dump(SERVICES | testbed, sort_keys=False))
     (folder / "case.yaml").write_text(yaml.safe_dump({"start": START, "duration": "10m"} | scenario, sort_keys=False))
-    comparison = Comparison([folder / "spotdrill.yaml"], [str(folder / "case.yaml")])
-    [[outcome]] = run_engine(comparison.run(seed, None, folder / "out"))
+    plans = read_plans([folder / "spotdrill.yaml"], [str(folder / "case.yaml")])
+    [outcome] = Comparison(plans, seed, tries_assumptions=False).run(folder / "out", lambda run: "").outcomes
     return Simulated(outcome, folder / "out" / "case" / "spotdrill.yaml")
 
 

@@ -14,12 +14,11 @@ from spotdrill.automation.alarms import LiveAlarm
 from spotdrill.automation.steps import adjusted, find_step
 from spotdrill.awslang.timetable import occurrences
 from spotdrill.clock import Clock, Timer
-from spotdrill.history.ecs_events import Obstacle, RangeChanged, Scaled, ScalingBlocked
+from spotdrill.history.ecs_events import BLOCKED_EVERY, Obstacle, RangeChanged, Scaled, ScalingBlocked
 from spotdrill.history.store import Recorder
 from spotdrill.spec.scaling import Policy, Scaling, ScheduledAction, Suspension, Tracking
 
 _ACTIVITIES_KEPT = 1000
-_STREAK_SECONDS = 90
 _AGGREGATES: dict[str | None, Callable[[Sequence[float]], float]] = {
     None: lambda points: points[-1],
     "Average": statistics.fmean,
@@ -69,12 +68,13 @@ class Scaler:
         self._needs_data = needs_data
         self._step_cooldown = Cooldown()
         self._in_cools_at = -math.inf
-        self._blocked_at: dict[tuple[str, Obstacle], float] = {}
+        self._blocked_at: dict[tuple[str, Obstacle, bool], float] = {}
 
     def step(self, policy: Policy, alarm: LiveAlarm) -> None:
         points = alarm.datapoints
         if not points and self._needs_data:
-            self._block(alarm.name, "no-datapoints")
+            adds_tasks = any(adjusted(policy, step, self._capacity) > self._service.desired for step in policy.steps)
+            self._block(alarm.name, "no-datapoints", adds_tasks)
             return
         value = _AGGREGATES[policy.aggregation](points) if points else alarm.spec.threshold
         if (step := find_step(policy, alarm.spec, value)) is None:
@@ -134,7 +134,7 @@ class Scaler:
         def act() -> None:
             self._await(name, action, dates)
             if "scheduled" in self.spec.suspended:
-                self._block(name, "scaling-suspended")
+                self._block(name, "scaling-suspended", (action.min_capacity or 0) > self._service.desired)
             else:
                 self.set_range(f"scheduled action {name}", action.min_capacity, action.max_capacity)
 
@@ -168,16 +168,16 @@ class Scaler:
 
     def _may_act(self, alarm: LiveAlarm, way: Suspension) -> bool:
         if not alarm.actions_enabled:
-            self._block(alarm.name, "actions-disabled")
+            self._block(alarm.name, "actions-disabled", way == "scale-out")
         elif way in self.spec.suspended:
-            self._block(alarm.name, "scaling-suspended")
+            self._block(alarm.name, "scaling-suspended", way == "scale-out")
         return alarm.actions_enabled and way not in self.spec.suspended
 
-    def _block(self, by: str, obstacle: Obstacle) -> None:
+    def _block(self, by: str, obstacle: Obstacle, adds_tasks: bool) -> None:
         now = self._clock.now()
-        if now - self._blocked_at.get((by, obstacle), -math.inf) > _STREAK_SECONDS:
-            self._record(ScalingBlocked(now, self._service.name, by, obstacle))
-        self._blocked_at[by, obstacle] = now
+        if now - self._blocked_at.get((by, obstacle, adds_tasks), -math.inf) >= BLOCKED_EVERY:
+            self._blocked_at[by, obstacle, adds_tasks] = now
+            self._record(ScalingBlocked(now, self._service.name, by, obstacle, adds_tasks))
 
     def _scale(self, alarm: LiveAlarm, value: float, count: int) -> None:
         self._record(Scaled(self._clock.now(), self._service.name, alarm.name, value, self._service.desired, count))

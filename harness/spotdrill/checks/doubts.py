@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from spotdrill.checks.claims import work_after_a_claim
 from spotdrill.checks.delivery import lacks_evidence, unfinished
-from spotdrill.checks.expectations import stalled_deployments
+from spotdrill.checks.expectations import broken_expectations, stalled_deployments
 from spotdrill.checks.handlers import handler_doubts
 from spotdrill.checks.problem import Record
+from spotdrill.checks.scaling import blind_spots, could_scaling_break_a_pass
 from spotdrill.history import events
 from spotdrill.history.ledger import Job
 
@@ -37,6 +38,9 @@ def doubts(record: Record) -> Iterator[str]:
         alarm = record.testbed.alarms[name]
         if expected == "quiet" and ended.t < alarm.period * alarm.needed_breaches:
             yield f"The scenario ended before {name} could have fired. Give it a longer `duration`."
+    unknown = list(blind_spots(record.testbed))
+    if unknown and (could_scaling_break_a_pass(record.testbed) or any(broken_expectations(record))):
+        yield from unknown
     yield from stalled_deployments(record)
     yield from handler_doubts(record)
     if record.testbed.queues:

@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from spotdrill.checks.problem import Cause, Problem, Record
-from spotdrill.checks.uptime import Uptime, uptimes
+from spotdrill.checks.scaling import INSIGHTS_OFF, lacks_insights, standby_took_over, why_too_few
+from spotdrill.checks.uptime import Uptime, joint_uptime, uptimes
 from spotdrill.history import ecs_events
 from spotdrill.history.event import Event
 from spotdrill.history.ledger import Job
+from spotdrill.spec.fleet import consumers_of
 from spotdrill.spec.values import format_duration
 
 _NO_FALLBACK = Cause(
@@ -69,7 +71,13 @@ def broken_expectations(record: Record) -> Iterator[Problem]:
     if expect.watches_services:
         for service, uptime in uptimes(record.events).items():
             yield from _downtime(fleet, service, uptime)
+    if expect.max_unserved is not None:
+        yield from _unserved(fleet, expect.max_unserved)
     yield from _alarms(fleet)
+
+
+def why_jobs_waited(record: Record, start: float, end: float) -> tuple[Cause, tuple[Event, ...]]:
+    return _Fleet(record).why_too_few(record.testbed.main_service, start, end) or (_BACKLOG, ())
 
 
 def service_figures(record: Record) -> dict[str, dict[str, Any]]:
@@ -121,6 +129,13 @@ class _Fleet:
         first = bisect.bisect_left(failures, start, key=lambda event: event.t)
         return tuple(it for it in failures[first : first + 3] if it.t <= end + lag + 1)
 
+    def why_too_few(self, service: str, start: float, end: float) -> tuple[Cause, tuple[Event, ...]] | None:
+        if blocked := why_too_few(self.record, service, start, end):
+            return blocked
+        if not (failures := self.no_capacity(service, start, end)):
+            return None
+        return standby_took_over(self.record, service, start, end) or (_NO_FALLBACK, failures)
+
     def rollout(self, service: str, t: float) -> tuple[Event, ...]:
         changes = (it for it in self.record.events if isinstance(it, ecs_events.DeploymentChanged))
         latest = [it for it in changes if it.service == service and it.t <= t][-1:]
@@ -136,8 +151,8 @@ class _Fleet:
             _SLOW: done_at - last_taken_at,
         }
         cause = max(spans, key=spans.__getitem__)
-        failures = self.no_capacity(self.record.testbed.main_service, job.sent.t, last_taken_at)
-        return (_NO_FALLBACK, failures) if failures and cause is not _SLOW else (cause, ())
+        shortage = self.why_too_few(self.record.testbed.main_service, job.sent.t, last_taken_at)
+        return shortage if shortage and cause is not _SLOW else (cause, ())
 
 
 def _late(fleet: _Fleet, limit: float) -> Iterator[Problem]:
@@ -191,10 +206,11 @@ def _downtime(fleet: _Fleet, service: str, uptime: Uptime) -> Iterator[Problem]:
     def shortfall(what: str, low: ecs_events.ServiceCounted, floor: int) -> Problem:
         back = next((it for it in uptime.counts if it.t > low.t and it.running >= floor), None)
         fell_at = max((it.t for it in uptime.counts if it.t <= low.t and it.running >= floor), default=low.t)
-        failures = fleet.no_capacity(service, fell_at, back.t if back else fleet.end)
         rollout = fleet.rollout(service, low.t)
-        cause = _SCALED if low.desired < floor else _NO_FALLBACK if failures else _ROLLOUT if rollout else _REPLACEMENT
-        return Problem("downtime", cause, what, events=(low, *(failures or rollout), *([back] if back else ())))
+        otherwise = _ROLLOUT if rollout else _REPLACEMENT, rollout
+        cause, events = fleet.why_too_few(service, fell_at, back.t if back else fleet.end) or otherwise
+        cause = _SCALED if low.desired < floor else cause
+        return Problem("downtime", cause, what, events=(low, *events, *([back] if back else ())))
 
     fewest, most = uptime.fewest, uptime.most
     if (floor := limit(expect.min_running, is_main)) is not None and fewest.running < floor:
@@ -209,15 +225,27 @@ def _downtime(fleet: _Fleet, service: str, uptime: Uptime) -> Iterator[Problem]:
         yield shortfall(what, max(uptime.outages, key=lambda outage: outage.seconds).began, 1)
 
 
+def _unserved(fleet: _Fleet, limit: float) -> Iterator[Problem]:
+    testbed = fleet.record.testbed
+    uptime = joint_uptime(fleet.record.events, consumers_of(testbed, testbed.main_service))
+    if uptime.downtime > limit:
+        longest = max(uptime.outages, key=lambda outage: outage.seconds)
+        shortage = fleet.why_too_few(testbed.main_service, longest.began.t, longest.ended_at)
+        cause, events = shortage or (_REPLACEMENT, ())
+        what = f"The queue had no consumer for {format_duration(uptime.downtime)}"
+        yield Problem("downtime", cause, f"{what}; max_unserved is {format_duration(limit)}", events=events)
+
+
 def _alarms(fleet: _Fleet) -> Iterator[Problem]:
     events = fleet.record.events
     for name, expected in fleet.record.testbed.expect.alarms.items():
         changes = [it for it in events if isinstance(it, ecs_events.AlarmChanged) and it.alarm == name]
         fired = next((change for change in changes if change.state == "ALARM"), None)
+        is_blind = lacks_insights(fleet.record.testbed, fleet.record.testbed.alarms[name])
         if expected == "quiet" and fired:
             what = f"{name} fired at {format_duration(fired.t)}, and should have stayed quiet"
-            yield Problem("alarm", _ALARM_FIRED, what, events=tuple(changes))
+            yield Problem("alarm", INSIGHTS_OFF if is_blind else _ALARM_FIRED, what, events=tuple(changes))
         elif expected == "fires" and not fired:
             lows = (it.fewest for it in uptimes(events).values() if it.fewest.running < it.fewest.desired)
             what = f"{name} did not fire in {format_duration(fleet.end)}"
-            yield Problem("alarm", _ALARM_SILENT, what, events=(*changes, *lows))
+            yield Problem("alarm", INSIGHTS_OFF if is_blind else _ALARM_SILENT, what, events=(*changes, *lows))

@@ -11,6 +11,7 @@ from spotdrill.checks.hints import hints
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice
+from spotdrill.checks.scaling import TIMED_KINDS, blind_spots
 from spotdrill.checks.timeline import Timelines
 from spotdrill.history.ledger import Task
 from spotdrill.history.store import History
@@ -80,6 +81,8 @@ def _judge(record: Record, name: str) -> ScenarioResult:
     failures = {finding.kind for finding in findings if finding.severity == "fail"}
     if NO_EVIDENCE in reasons:  # a worker that got nothing done is more likely set up wrongly than stopped wrongly
         failures &= {"crashed"}
+    if any(blind_spots(record.testbed)):
+        failures -= TIMED_KINDS
     has_failed = record.ran_its_course and bool(failures)
     verdict: Verdict = "fail" if has_failed else "inconclusive" if reasons else "pass"
     if verdict == "inconclusive" and _missed_only_optional_steps(record, reasons):

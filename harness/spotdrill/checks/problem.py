@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from spotdrill.checks.result import Severity
+from spotdrill.history.ecs_events import ScalingBlocked
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended, FaultFired
 from spotdrill.history.ledger import Job, Lease, Ledger, Task
@@ -30,6 +31,10 @@ class Record:
     def errors(self) -> list[FaultFired]:
         """The faults that spoiled a call."""
         return [fault for fault in self.ledger.faults if fault.fault in ("sqs-error", "write-error", "call-error")]
+
+    @cached_property
+    def scaling_blocks(self) -> list[ScalingBlocked]:
+        return [event for event in self.events if isinstance(event, ScalingBlocked)]
 
     def errors_during(self, lease: Lease) -> list[FaultFired]:
         own = (fault for fault in self.errors if lease.task.name in fault.tasks)

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from spotdrill.checks.scaling import INSIGHTS_OFF, OBSTACLES, lacks_insights
+from spotdrill.spec.fleet import consumers_of
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
 from spotdrill.spec.values import format_duration
@@ -39,10 +41,10 @@ def review(testbed: Testbed, starts: Mapping[str, Start] | None = None) -> list[
     points = []
     for name, service in testbed.services.items():
         start = (starts or {}).get(name) or Start(_stated_start(service))
-        points += [*_shell(name, service, start), *_stop_timeout(name, service, testbed), *_capacity(name, service)]
+        points += [*_shell(name, service, start), *_stop_timeout(name, service, testbed), *_capacity(name, testbed)]
         points += _singleton(name, service, testbed)
     subjects: dict[Point, tuple[str, ...]] = {}
-    for point in (*points, *_queues(testbed)):
+    for point in (*points, *_queues(testbed), *_scaling(testbed)):
         alike = replace(point, subjects=())
         subjects[alike] = subjects.get(alike, ()) + point.subjects
     return [replace(point, subjects=names) for point, names in subjects.items()]
@@ -115,9 +117,12 @@ def _stop_timeout(name: str, service: Service, testbed: Testbed) -> Iterator[Poi
         )
 
 
-def _capacity(name: str, service: Service) -> Iterator[Point]:
-    has_base = any(it.name == "FARGATE" and it.base for it in service.capacity_providers)
-    if _is_on_spot(service) and not has_base:
+def _capacity(name: str, testbed: Testbed) -> Iterator[Point]:
+    service = testbed.services[name]
+    has_base = any(provider.name == "FARGATE" and provider.base for provider in service.capacity_providers)
+    peers = (testbed.services[peer] for peer in consumers_of(testbed, name))
+    has_standby = any(not _is_on_spot(peer) and (peer.desired_count or peer.scaling) for peer in peers)
+    if _is_on_spot(service) and not (has_base or has_standby):
         yield Point(
             "no-on-demand-base",
             (name,),
@@ -125,6 +130,23 @@ def _capacity(name: str, service: Service) -> Iterator[Point]:
             "Add FARGATE with `base: 1` to its capacity providers, unless the work can wait.",
             ("no-fallback",),
         )
+
+
+def _scaling(testbed: Testbed) -> Iterator[Point]:
+    """The findings that these cause name them already, so none of them explains one."""
+    causes = [(name, INSIGHTS_OFF) for name, alarm in testbed.alarms.items() if lacks_insights(testbed, alarm)]
+    for name, service in testbed.services.items():
+        if scaling := service.scaling:
+            causes += [(name, INSIGHTS_OFF) for policy in scaling.tracking if lacks_insights(testbed, policy)][:1]
+            causes += [(name, OBSTACLES["scaling-suspended"])] if scaling.suspended else []
+            for alarm in dict.fromkeys(policy.alarm for policy in scaling.policies if policy.state == "ALARM"):
+                spec = testbed.alarms[alarm]
+                causes += [] if spec.actions_enabled else [(alarm, OBSTACLES["actions-disabled"])]
+                if spec.treat_missing_data == "breaching" and spec.metric and spec.metric.service:
+                    causes.append((alarm, OBSTACLES["no-datapoints"]))
+    for subject, cause in causes:
+        text = cause.text.partition(". ")[0]
+        yield Point(cause.code, (subject,), f"{text[0].upper()}{text[1:]}.", cause.fix, ())
 
 
 def _singleton(name: str, service: Service, testbed: Testbed) -> Iterator[Point]:

@@ -1,7 +1,7 @@
 """How many tasks each service had running, from its first steady state to the end."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from spotdrill.history.ecs_events import ServiceCounted
@@ -49,6 +49,18 @@ def uptimes(events: Sequence[Event]) -> dict[str, Uptime]:
         if isinstance(event, ServiceCounted):
             by_service.setdefault(event.service, []).append(event)
     return {name: Uptime(counts[_first_steady(counts) :], events[-1].t) for name, counts in by_service.items()}
+
+
+def joint_uptime(events: Sequence[Event], services: Collection[str]) -> Uptime:
+    """Of several services, as if they were one."""
+    each = [uptime for name, uptime in uptimes(events).items() if name in services]
+    latest = {uptime.counts[0].service: uptime.counts[0] for uptime in each}
+    totals = []
+    for count in sorted((count for uptime in each for count in uptime.counts), key=lambda count: count.t):
+        latest[count.service] = count
+        running, desired = (sum(getattr(last, key) for last in latest.values()) for key in ("running", "desired"))
+        totals.append(ServiceCounted(count.t, count.service, running, desired))
+    return Uptime(totals, events[-1].t)
 
 
 def _is_down(count: ServiceCounted) -> bool:

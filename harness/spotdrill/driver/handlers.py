@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
+from spotdrill.automation.autoscaling_api import AutoScalingApi
 from spotdrill.automation.cloudwatch_api import CloudWatchApi
 from spotdrill.automation.dispatcher import Dispatcher
 from spotdrill.automation.ecs_calls import LocalApi
@@ -45,6 +46,7 @@ async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncEx
     host = HandlerHost(programs, sandboxes, run, environment.around, log, scene.secrecy.hide, only_port)
     apis: dict[str, LocalApi] = {"ecs": EcsApi(cluster)}
     apis["monitoring"] = CloudWatchApi(scene.monitoring, scene.account, scene.clock)
+    apis["application-autoscaling"] = AutoScalingApi(scene.monitoring, testbed.cluster.name, scene.account, scene.clock)
     engine = Dispatcher(testbed, site, host, apis, lambda: cluster.drought_ends_at is not None, scene.background.fail)
     caller.apis |= {service: functools.partial(engine.answer_handler, service) for service in _OWN_SERVICES}
     caller.barred = ("lambda", "scheduler")

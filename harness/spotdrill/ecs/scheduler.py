@@ -2,12 +2,13 @@
 
 import math
 from collections import deque
+from typing import Literal
 
 from spotdrill.ecs.backoff import Backoff
 from spotdrill.ecs.launcher import Launcher, Surroundings
 from spotdrill.ecs.placement import split
 from spotdrill.ecs.roster import HEALTHY, RUNNING, STARTING, Roster
-from spotdrill.ecs.task import Deployment, Health, StopCode, Task
+from spotdrill.ecs.task import Deployment, StopCode, Task
 from spotdrill.history.ecs_events import HealthChanged, RolloutState, ServiceCounted
 from spotdrill.spec.service import Provider, Service, Strategy
 
@@ -101,7 +102,7 @@ class Scheduler:
 
     def task_checked(self, task: Task, is_healthy: bool) -> None:
         """The health checks of its essential containers agree. It may be told the same again."""
-        status: Health = "HEALTHY" if is_healthy else "UNHEALTHY"
+        status: Literal["HEALTHY", "UNHEALTHY"] = "HEALTHY" if is_healthy else "UNHEALTHY"
         if task.health != status:
             task.health = status
             self._around.outbox.record(HealthChanged(self._around.clock.now(), task.name, status))

@@ -6,6 +6,8 @@ from spotdrill.history.event import Event
 
 AlarmState = Literal["OK", "ALARM", "INSUFFICIENT_DATA"]
 RolloutState = Literal["IN_PROGRESS", "COMPLETED", "FAILED"]
+BLOCKED_EVERY = 3600
+
 Obstacle = Literal["actions-disabled", "scaling-suspended", "no-datapoints"]
 
 
@@ -95,11 +97,12 @@ class Scaled(Event, frozen=True):
 
 
 class ScalingBlocked(Event, frozen=True):
-    """A policy or a scheduled action was due to act, and could not. Only the first of a streak is kept."""
+    """A policy or a scheduled action was due to act, and could not. While that lasts, it is recorded each hour."""
 
     service: str
     by: str  # the alarm or the scheduled action
     obstacle: Obstacle
+    adds_tasks: bool = True  # or else it could only have removed some
 
     def told(self) -> str:
         why = {

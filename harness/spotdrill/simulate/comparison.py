@@ -1,8 +1,8 @@
-"""Each scenario on each testbed file, with one seed."""
+"""Each scenario on each set-up, with each seed."""
 
-import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -16,64 +16,133 @@ from spotdrill.load.suite import make_plans, named_scenarios
 from spotdrill.report.folder import SIMULATION_PAGE, check_names, save
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import save_manifest
-from spotdrill.simulate.outcome import Outcome, outcome_of
-from spotdrill.simulate.page import Strips, page, strips_of
-from spotdrill.simulate.simulation import USUAL_SECONDS, Simulation
+from spotdrill.simulate.decision import Decision, add_flip, decide
+from spotdrill.simulate.outcome import Outcome
+from spotdrill.simulate.page import page
+from spotdrill.simulate.simulation import USUAL_SECONDS
+from spotdrill.simulate.study import Again, Study
+from spotdrill.simulate.trials import Cores, Trial, Tried
+from spotdrill.simulate.variations import Variations, combinations, shown, varied
 from spotdrill.simulate.weather import check_steps
 
 _RESULT = "result.json"
+_UNTRIED = "Add `--assumptions` to learn whether the verdict turns on a guess about AWS."
 
 
+def read_plans(files: Sequence[Path], scenarios: Sequence[str]) -> dict[str, list[Plan]]:
+    """For each file, under a short name, a plan for each scenario."""
+    given = {file.resolve(): file for file in files}
+    documents = [with_inert_workers(read_testbed(file)) for file in given.values()]
+    shared = os.path.commonpath([path.parent for path in given])
+    # Every file meets the same scenario: the one beside the first file that has it.
+    folders = (Path(document.data["folder"]) for document in reversed(documents))
+    known = {name: path for folder in folders for name, path in named_scenarios(folder).items()}
+    named = [str(known.get(name, name)) for name in scenarios]
+    plans = (make_plans(document, named) if named else [unscripted(document)] for document in documents)
+    return dict(zip((str(path.relative_to(shared)) for path in given), plans, strict=True))
+
+
+@dataclass
 class Comparison:
-    def __init__(self, files: Sequence[Path], scenarios: Sequence[str]) -> None:
-        """Reads and checks everything, so that a mistake in the last file costs no run of the first."""
-        given = {file.resolve(): file for file in files}
-        documents = [_with_inert_workers(read_testbed(file)) for file in given.values()]
-        shared = os.path.commonpath([path.parent for path in given])
-        self._labels = [str(path.relative_to(shared)) for path in given]
-        # Every file meets the same scenario: the one beside the first file that has it.
-        known = {
-            name: path for it in reversed(documents) for name, path in named_scenarios(Path(it.data["folder"])).items()
-        }
-        named = [str(known.get(name, name)) for name in scenarios]
-        self._plans = [make_plans(it, named) if named else [_unscripted(it)] for it in documents]
-        for plans in self._plans:
-            for plan in plans:
-                check_steps(plan)
+    """Making one checks everything, so that a mistake in the last set-up costs no run of the first."""
 
-    async def run(self, seed: int, seconds: float | None, folder: Path) -> list[list[Outcome]]:
-        """For each scenario, the outcome on each file."""
-        results: list[list[tuple[Outcome, Strips]]] = []
+    plans: Mapping[str, Sequence[Plan]]
+    seed: int
+    seconds: float | None = None
+    repeat: int = 1
+    variations: Variations = field(default_factory=dict)
+    tries_assumptions: bool | None = None  # by default in a sweep, and wherever it is quick
+
+    def __post_init__(self) -> None:
+        choices = combinations(self.variations, self.repeat)
+        self._is_sweep = len(choices) * self.repeat > 1
+        self._trials = []
+        for plans in zip(*self.plans.values(), strict=True):
+            for file, plan in zip(self.plans, plans, strict=True):
+                check_steps(plan)
+                for choice in choices:
+                    settings = {key: shown(value) for key, value in choice.items()}
+                    trial = Trial(varied(plan, choice), file, settings, 0, self.seconds or _length(plan), None)
+                    self._trials += [replace(trial, seed=self.seed + number) for number in range(self.repeat)]
+        self._names = tuple(dict.fromkeys(trial.plan.name for trial in self._trials))
+
+    def run(self, folder: Path, again: Again, may_use_this_process: bool = True) -> Study:
+        """A sweep keeps no histories: any run of it can be had again from its seed."""
+        trials = self._trials
+        if not self._is_sweep:
+            trials = [replace(trial, folder=folder / trial.plan.name / trial.file) for trial in trials]
         try:
-            self._begin(seed, folder)
-            for plans in zip(*self._plans, strict=True):
-                results.append([])
-                for label, plan in zip(self._labels, plans, strict=True):
-                    simulation = Simulation(plan, seed, folder / plan.name / label)
-                    await simulation.run(seconds or _length(plan))
-                    results[-1].append((outcome_of(simulation, label), strips_of(simulation.events)))
-            outcomes = [outcome for compared in results for outcome, _ in compared]
-            result = {"version": RESULT_VERSION, "verdict": verdict_of(outcomes), "seed": seed, "scenarios": outcomes}
-            save(folder / SIMULATION_PAGE, page(results, seed))
-            save(folder / _RESULT, msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+            self._begin(folder, trials)
+            with Cores(may_use_this_process) as cores:
+                tried = cores.run(trials)
+                outcomes = [each.outcome for each in tried]
+                decisions = [decide(name, outcomes) for name in self._names]
+                for decision in decisions:
+                    self._try_assumptions(decision, tried, cores)
+                    decision.notes += self._cautions(decision, outcomes)
+            study = Study(self._verdict(decisions), self.seed, outcomes, decisions, self._is_sweep, again)
+            save(folder / SIMULATION_PAGE, page(study, [each.course for each in tried]))
+            result = {"version": RESULT_VERSION, "verdict": study.verdict, "seed": self.seed, "scenarios": outcomes}
+            save(folder / _RESULT, msgspec.json.format(msgspec.json.encode(result | {"decisions": decisions})) + b"\n")
         except OSError as error:
             raise TestbedError(f"The machine refused something that the simulation needs: {error}.") from None
-        return [[outcome for outcome, _ in compared] for compared in results]
+        return study
 
-    def _begin(self, seed: int, folder: Path) -> None:
-        names = tuple(plan.name for plan in self._plans[0])
-        check_names(folder, names)
-        for name, label in itertools.product(names, self._labels):
-            check_vacant(folder / name / label, folder)
+    def _begin(self, folder: Path, trials: Sequence[Trial]) -> None:
+        check_names(folder, self._names)
+        for trial in trials:
+            if trial.folder:
+                check_vacant(trial.folder, folder)
         folder.mkdir(parents=True, exist_ok=True)
-        save_manifest(folder, Manifest(RESULT_VERSION, names, seed, is_simulated=True))
+        save_manifest(folder, Manifest(RESULT_VERSION, self._names, self.seed, is_simulated=True))
+
+    def _verdict(self, decisions: Sequence[Decision]) -> Verdict:
+        """Settings are varied to find out which fail, so a choice among them passes if one passes every scenario."""
+        verdicts: dict[str, list[Verdict]] = {}
+        for setup in (setup for decision in decisions for setup in decision.setups):
+            verdicts.setdefault(setup.label, []).append(setup.verdict)
+        each = [overall(of_one) for of_one in verdicts.values()]
+        is_a_choice = len(each) > len(self.plans)
+        return "pass" if is_a_choice and "pass" in each else overall(each)
+
+    def _try_assumptions(self, decision: Decision, tried: Sequence[Tried], cores: Cores) -> None:
+        """The worst run of the chosen set-up, or with no sweep each run, is tried again with one guess changed."""
+        nearest = max(decision.setups, key=lambda setup: setup.passes)
+        for setup in [decision.cheapest or nearest] if self._is_sweep else decision.setups:
+            trial, (outcome, _, guesses) = self._trials[setup.worst_run], tried[setup.worst_run]
+            others = [(f"assume.{name}", value) for name, value in guesses.others]
+            others = [(key, value) for key, value in others if key not in trial.settings]
+            can_flip = outcome.verdict == "fail" or (outcome.verdict == "pass" and trial.plan.testbed.expect.is_timed)
+            if not (others and can_flip) or self.tries_assumptions is False:
+                continue
+            if not (self.tries_assumptions or self._is_sweep or guesses.are_quick):
+                decision.notes += [_UNTRIED] if _UNTRIED not in decision.notes else []
+                continue
+            trials = [replace(trial, plan=varied(trial.plan, {key: value})) for key, value in others]
+            results = zip(others, cores.run(trials, guesses.are_quick), strict=True)
+            flips = [(*other, result.outcome) for other, result in results if result.outcome.verdict != outcome.verdict]
+            for key, value, flipped in flips:
+                add_flip(decision, setup, key, shown(value), flipped)
+            if not flips and self._is_sweep:
+                decision.notes.append(
+                    f"With seed {trial.seed}, its worst, {setup.label} keeps its verdict under "
+                    f"{len(others)} other values of the assumptions that it rests on."
+                )
+
+    def _cautions(self, decision: Decision, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        testbeds = [trial.plan.testbed for trial in self._trials if trial.plan.name == decision.name]
+        has_droughts = any(testbed.simulate.droughts for testbed in testbeds)
+        if len(decision.setups) > 1 and self.repeat == 1 and has_droughts:
+            yield "Another seed brings other droughts, and may bring another answer. Add `--repeat 10`."
+        if self.repeat > 1 and not has_droughts:
+            yield "No drought is drawn from the seed, so each repeat meets the same ones. Set `simulate.droughts`."
+        elif self._is_sweep and has_droughts and not any(run.droughts for run in outcomes if run.name == decision.name):
+            yield "No run met a drought. Simulate for longer, or add seeds."
+        if self._is_sweep and not any(testbed.expect.is_timed for testbed in testbeds):
+            yield "Nothing bounds the wait or the downtime, so a pass says little. Set `expect.max_delay`."
 
 
-def verdict_of(outcomes: Sequence[Outcome]) -> Verdict:
-    return overall(outcome.verdict for outcome in outcomes)
-
-
-def _with_inert_workers(testbed_file: Document) -> Document:
+def with_inert_workers(testbed_file: Document) -> Document:
     """A design can be priced before it has a worker."""
     services = testbed_file.data["services"]
     for name, settings in services.items() if isinstance(services, dict) else ():
@@ -82,7 +151,7 @@ def _with_inert_workers(testbed_file: Document) -> Document:
     return testbed_file
 
 
-def _unscripted(testbed_file: Document) -> Plan:
+def unscripted(testbed_file: Document) -> Plan:
     return make_plan("month", testbed_file, Document.of({"duration": USUAL_SECONDS}, "the usual month"))
 
 

@@ -7,17 +7,21 @@ from datetime import timedelta
 import msgspec
 
 from spotdrill.checks.cost import total_cost, usage
+from spotdrill.checks.expectations import why_jobs_waited
 from spotdrill.checks.handlers import handler_doubts
 from spotdrill.checks.judge import judge
 from spotdrill.checks.problem import Record
 from spotdrill.checks.recovery import deployments
-from spotdrill.checks.result import Finding, Moment, Verdict
-from spotdrill.checks.uptime import uptimes
+from spotdrill.checks.result import Finding, Moment, Severity, Verdict
+from spotdrill.checks.scaling import TIMED_KINDS, blind_spots
+from spotdrill.checks.uptime import joint_uptime, uptimes
 from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.store import History
 from spotdrill.simulate.simulation import Simulation, load_of
+from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, UTILIZATION_NAMESPACE
 from spotdrill.spec.expect import Kind
+from spotdrill.spec.fleet import consumers_of, metric_key, scaled_by
 from spotdrill.spec.values import format_duration
 
 _NEAR_SECONDS = 86_400
@@ -41,6 +45,7 @@ class Backlog(msgspec.Struct, frozen=True):
     longest_wait_seconds: float
     expired: int
     left: int
+    unserved_seconds: float  # with a task desired, and none of any service taking from the queue
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -60,9 +65,21 @@ class Outcome(msgspec.Struct, frozen=True):
     backlog: Backlog | None
     cost: dict[str, float]
     prices: tuple[str, ...]
+    seed: int
+    settings: dict[str, str]  # what `--vary` set
+    limits: tuple[str, ...]  # what the import left out
+
+    @property
+    def downtime_seconds(self) -> float:
+        """Of the service that had most."""
+        return max(service.downtime_seconds for service in self.services.values())
+
+    @property
+    def longest_wait_seconds(self) -> float:
+        return self.backlog.longest_wait_seconds if self.backlog else 0
 
 
-def outcome_of(simulation: Simulation, file: str) -> Outcome:
+def outcome_of(simulation: Simulation, file: str, settings: dict[str, str]) -> Outcome:
     history, plan = History(simulation.events), simulation.plan
     assert history.began
     record = Record(history.events, history.began, history.ended, plan.testbed, plan.scenario)
@@ -85,64 +102,93 @@ def outcome_of(simulation: Simulation, file: str) -> Outcome:
             round(used[name].hours["FARGATE_SPOT"], 3),
             total_cost([used[name]]),
         )
-    findings = (*(_dated(finding, simulation) for finding in judged.findings), *_queue_findings(simulation, backlog))
-    reasons = tuple(_doubts(record, backlog))
-    faults = record.ledger.faults
+    found = (*judged.findings, *_queue_findings(simulation, record, backlog))
+    findings = tuple(_dated(finding, simulation) for finding in found)
+    unknown = (*blind_spots(plan.testbed), *_unpublished(simulation))
+    reasons = (*unknown, *_doubts(record, backlog))
+    failures = {finding.kind for finding in findings if finding.severity == "fail"}
+    if unknown:  # scaling that could not act is no evidence against the design
+        failures -= {*TIMED_KINDS, "lost"}
+        findings = tuple(finding for finding in findings if finding.kind in failures or finding.severity != "fail")
+    faults = [event for event in record.events if isinstance(event, events.FaultFired)]
     return Outcome(
         plan.name,
         file,
-        "fail" if any(it.severity == "fail" for it in findings) else "inconclusive" if reasons else "pass",
+        "fail" if failures else "inconclusive" if reasons else "pass",
         findings,
         reasons,
         judged.wall_seconds,
         judged.clock_seconds,
         simulation.start.isoformat(),
-        sum(len(it.tasks) for it in faults),
-        sum(it.fault == "drought" for it in faults),
+        sum(len(fault.tasks) for fault in faults),
+        sum(fault.fault == "drought" for fault in faults),
         services,
         backlog,
         judged.cost,
-        tuple(dict.fromkeys(it.tariff.source for it in used.values())),
+        tuple(dict.fromkeys(share.tariff.source for share in used.values())),
+        simulation.seed,
+        settings,
+        history.began.limits,
     )
 
 
 def _dated(finding: Finding, simulation: Simulation) -> Finding:
     """Over months a moment is known by its date, and most faults have nothing to do with a given finding."""
-    own = [it.t for it in finding.timeline if not isinstance(simulation.events[it.event], events.FaultFired)]
-    near = (it for it in finding.timeline if own and own[0] - _NEAR_SECONDS <= it.t <= own[-1])
+    own = [each.t for each in finding.timeline if not isinstance(simulation.events[each.event], events.FaultFired)]
     moments = (
-        Moment(it.event, it.t, f"{simulation.start + timedelta(seconds=it.t):%a %d %b %H:%M}  {it.text}") for it in near
+        Moment(each.event, each.t, f"{simulation.start + timedelta(seconds=each.t):%a %d %b %H:%M}  {each.text}")
+        for each in finding.timeline
+        if own and own[0] - _NEAR_SECONDS <= each.t <= own[-1]
     )
     return msgspec.structs.replace(finding, timeline=tuple(moments))
 
 
 def _backlog(simulation: Simulation) -> Backlog | None:
-    queue = simulation.jobs_queue
+    testbed, queue = simulation.testbed, simulation.jobs_queue
     left = int(queue.visible)
-    if not (simulation.testbed.jobs_queue and (load_of(simulation.testbed) or queue.largest)):
+    largest = max((depth for _, depth in queue.depths), default=0)
+    if not (testbed.jobs_queue and (load_of(testbed) or largest)):
         return None
-    return Backlog(round(queue.largest), round(queue.longest_wait, 3), round(queue.expired), left)
+    unserved = joint_uptime(simulation.events, consumers_of(testbed, testbed.main_service)).downtime
+    return Backlog(round(largest), round(queue.longest_wait, 3), round(queue.expired), left, round(unserved, 3))
 
 
-def _queue_findings(simulation: Simulation, backlog: Backlog | None) -> Iterator[Finding]:
+def _queue_findings(simulation: Simulation, record: Record, backlog: Backlog | None) -> Iterator[Finding]:
     if backlog is None:
         return
-    testbed, load = simulation.testbed, load_of(simulation.testbed)
-    delay = backlog.longest_wait_seconds + (load.job_time if load else testbed.jobs.longest)
+    testbed, delay = simulation.testbed, backlog.longest_wait_seconds + simulation.load.job_time
     problems: dict[Kind, str] = {}
     if backlog.expired:
         problems["lost"] = f"{backlog.expired} jobs outlived the queue's retention"
     if (limit := testbed.expect.max_delay) is not None and delay > limit:
         problems["late"] = f"A job took {format_duration(delay)}; max_delay is {format_duration(limit)}"
-    cause, fix = "backlog: Jobs waited in the queue for a free task", "Run more tasks, or put a `base` on FARGATE."
+    end = simulation.jobs_queue.longest_wait_ended_at
     for kind, what in problems.items():
+        cause, evidence = why_jobs_waited(record, end - backlog.longest_wait_seconds, end)
+        timeline = tuple(Moment(record.events.index(event), event.t, event.told() or "") for event in evidence)
+        what += f", in the wait that ended on {simulation.start + timedelta(seconds=end):%a %d %b at %H:%M}"
         allowed = kind in testbed.allow
-        yield Finding(kind, "warn" if allowed else "fail", "backlog", cause, fix, what, (), (), (), allowed=allowed)
+        severity: Severity = "warn" if allowed else "fail"
+        text = f"{cause.code}: {cause.text}"
+        yield Finding(kind, severity, cause.code, text, cause.fix, what, (), (), timeline, allowed=allowed)
+
+
+def _unpublished(simulation: Simulation) -> Iterator[str]:
+    """Inert tasks publish nothing, so scaling on a metric of the team's own needs a handler that does."""
+    testbed = simulation.testbed
+    watchers = (watched for service in testbed.services for watched in scaled_by(testbed, service))
+    keys = (metric_key(testbed, metric) for watched in watchers for metric in watched.inputs.values())
+    for key in dict.fromkeys(keys) if testbed.automation.is_empty else ():
+        if key.namespace not in (QUEUE_NAMESPACE, SERVICE_NAMESPACE, UTILIZATION_NAMESPACE):
+            yield (
+                f"Scaling follows {key.name} of {key.namespace}, which nothing here publishes. Add the function that "
+                "does to `automation`, or use `spotdrill run` if the worker does."
+            )
 
 
 def _doubts(record: Record, backlog: Backlog | None) -> Iterator[str]:
-    missed = {it.step: it.reason for it in record.events if isinstance(it, events.FaultMissed)}
-    landed = {it.step for it in record.ledger.faults}
+    missed = {event.step: event.reason for event in record.events if isinstance(event, events.FaultMissed)}
+    landed = {event.step for event in record.events if isinstance(event, events.FaultFired)}
     for number, step in enumerate(record.scenario.steps):
         if number not in landed and not step.do.send:
             reason = missed.get(number, "the simulation ended first")

@@ -1,129 +1,119 @@
-"""`simulation.html`: each scenario's table, and a chart of cost, downtime and where the tasks ran."""
+"""`simulation.html`: each scenario's answer, its table, and charts that page.js draws from the data beside them."""
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from xml.etree.ElementTree import Element, tostring
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree.ElementTree import Element
 
-from spotdrill.history.ecs_events import TaskChanged
-from spotdrill.history.event import Event
-from spotdrill.report.html.markup import add
+from spotdrill import __version__
+from spotdrill.report.html.document import Page
+from spotdrill.report.html.markup import add, add_badge, add_facts, add_prose
 from spotdrill.simulate import table
+from spotdrill.simulate.course import Course
+from spotdrill.simulate.decision import Decision
 from spotdrill.simulate.outcome import Outcome
+from spotdrill.simulate.study import Study
 from spotdrill.spec.values import format_duration
 
-Strips = dict[str, list[str]]  # for each service, its worst state in each slice of the time
-
-_SLICES = 300
-_STATES = {"spot": "all on Spot", "mixed": "on both", "on-demand": "all On-Demand", "down": "no task"}  # worst last
-_LABEL, _PLOT, _ROW = 230, 600, 24
-_STYLE = """
-:root { color-scheme: light dark; font: 14px/1.45 system-ui, sans-serif; }
-body { max-width: 1000px; margin: 0 auto; padding: 16px 20px 48px; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 2px 12px; text-align: right; border-bottom: 1px solid #8884; }
-th:first-child, td:first-child { text-align: left; }
-svg { width: 100%; fill: currentColor; font-size: 13px; shape-rendering: crispEdges; }
-.heading { font-weight: 600; }
-.spot { fill: #4c9be8; } .mixed { fill: #9a7bd8; } .on-demand { fill: #eda63a; } .down { fill: #d93644; }
-.unspent { fill: #8883; }
-"""
+_ASSETS = Path(__file__).with_name("assets")
+_MINOR_COLUMNS = ("highest cost", "worst downtime")  # left out on a phone, where each run's figures still show them
 
 
-def strips_of(events: Sequence[Event]) -> Strips:
-    """The worst state wins a slice, so that five minutes of downtime still show in half a year."""
-    end, order = events[-1].t or 1, list(_STATES)
-    running: dict[str, str] = {}
-    counts = Counter[tuple[str, str]]()
-    changes: dict[str, dict[float, str]] = {}
-    for event in events:
-        if isinstance(event, TaskChanged):
-            if event.last_status == "RUNNING" and event.task not in running:
-                running[event.task] = event.provider
-                counts[event.service, event.provider] += 1
-            elif event.last_status == "DEPROVISIONING" and event.task in running:
-                counts[event.service, running.pop(event.task)] -= 1
-            spot, on_demand = counts[event.service, "FARGATE_SPOT"], counts[event.service, "FARGATE"]
-            state = "mixed" if spot and on_demand else "spot" if spot else "on-demand" if on_demand else "down"
-            changes.setdefault(event.service, {})[event.t] = state
-    strips = {service: ["spot"] * _SLICES for service in changes}
-    for service, states in changes.items():
-        for (start, state), (stop, _) in itertools.pairwise([*states.items(), (end, "")]):
-            for at in range(int(start / end * _SLICES), min(int(stop / end * _SLICES) + 1, _SLICES)):
-                strips[service][at] = max(strips[service][at], state, key=order.index)
-    return strips
+def page(study: Study, courses: Sequence[Course]) -> bytes:
+    """`courses` has one for each outcome. Only those of each set-up's worst run are drawn."""
+    document = Page("Simulation", [_ASSETS / "page.css"], [_ASSETS / name for name in ("course.js", "page.js")])
+    main = add(document.body, "main")
+    heading = add(main, "h1")
+    add_badge(heading, study.verdict)
+    add(heading, "span", "Simulation")
+    seeds = sorted({run.seed for run in study.outcomes})
+    facts = {
+        "Testbed": ", ".join(dict.fromkeys(run.file for run in study.outcomes)),
+        "Seed" if len(seeds) == 1 else "Seeds": " to ".join(map(str, dict.fromkeys((seeds[0], seeds[-1])))),
+        "Runs": f"{len(study.outcomes):,}",
+        "spotdrill": __version__,
+        "Made": f"{datetime.now().astimezone():%d %b %Y, %H:%M %Z}",
+    }
+    add_facts(main, facts)
+    add(main, "p.callout.warn", id="lost-link", hidden="")
+    for limit in dict.fromkeys(limit for run in study.outcomes for limit in run.limits):
+        add_prose(main, "p.callout.warn.limit", f"Not checked: {limit}")
+    for decision in study.decisions:
+        _add_scenario(add(main, "section.scenario"), study, decision)
+    shown = [setup.worst_run for decision in study.decisions for setup in decision.setups]
+    runs = {number: _drawn(study.outcomes[number], courses[number]) for number in shown}
+    document.add_data({"decisions": study.decisions, "runs": runs}, id="data")
+    return document.finish()
 
 
-def page(scenarios: Sequence[Sequence[tuple[Outcome, Strips]]], seed: int) -> bytes:
-    root = Element("html", lang="en")
-    head = add(root, "head")
-    add(head, "meta", charset="utf-8")
-    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
-    add(head, "title", "Simulation (spotdrill)")
-    add(head, "style").text = _STYLE
-    body = add(root, "body")
-    add(body, "h1", f"Simulation, seed {seed}")
-    for compared in scenarios:
-        outcomes = [outcome for outcome, _ in compared]
-        add(body, "h2", table.title(outcomes))
-        _Chart(add(body, "svg", role="img", aria_label="Cost, downtime and where tasks ran")).draw(compared)
-        grid = add(body, "table")
-        for number, cells in enumerate(table.rows(outcomes)):
-            row = add(grid, "tr")
-            for cell in cells:
-                add(row, "th" if number == 0 or len(cells) == 1 else "td", cell)
-        for note in (*table.price_notes(outcomes), *_problems(outcomes)):
-            add(body, "p", note)
-    return f"<!doctype html>\n{tostring(root, 'unicode', method='html')}\n".encode(errors="replace")
+def _drawn(run: Outcome, course: Course) -> dict[str, object]:
+    start = datetime.fromisoformat(run.start)
+    wall = start.replace(tzinfo=UTC).timestamp()  # the script prints dates in UTC, so they come out as the scenario's
+    return {"start": wall, "zone": start.tzname(), "seconds": run.clock_seconds, "course": course}
 
 
-def _problems(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    for outcome in outcomes:
-        yield from (f"{outcome.file}: {it.kind}: {it.what}." for it in outcome.findings)
-        yield from (f"{outcome.file}: {reason}" for reason in outcome.reasons)
+def _add_scenario(section: Element, study: Study, decision: Decision) -> None:
+    runs = study.runs_of(decision)
+    start, length = datetime.fromisoformat(runs[0].start), format_duration(max(run.clock_seconds for run in runs))
+    add(section, "h2", f"{decision.name}: {length} from {start:%a %d %b %Y, %H:%M %Z}")
+    if answer := study.answer(decision):
+        add(section, f"p.callout.answer.{'pass' if decision.cheapest else 'fail'}", answer)
+    for note in decision.notes:
+        add_prose(section, "p.callout.warn" if "turns on `" in note else "p.dim", note)
+    if len(decision.setups) > 1:
+        add(section, "figure.choice")
+    if study.is_sweep:
+        _add_setups(add(add(section, "div.scroller"), "table.ruled.setups"), decision)
+    else:
+        _add_figures(section, runs)
+    for note in table.price_notes(runs):
+        add(section, "p.dim", note)
+    for number, setup in enumerate(decision.setups, 1):
+        run = study.outcomes[setup.worst_run]
+        article = add(section, "article.run", id=f"run-{setup.worst_run}")
+        title = add(article, "h3")
+        add_badge(title, run.verdict)
+        add(title, "span", f"{number}. {setup.label}" if len(decision.setups) > 1 else setup.label)
+        if study.is_sweep:
+            conditions = (f"{key}={value}" for key, value in run.settings.items() if key not in setup.settings)
+            add(article, "p.dim", ", ".join([f"The worst of its {setup.runs} runs: seed {run.seed}", *conditions]))
+        _add_problems(article, run, study.again(run))
+        add(article, "div.course")
+        if study.is_sweep:
+            _add_figures(article, [run])
 
 
-class _Chart:
-    def __init__(self, svg: Element) -> None:
-        self._svg = svg
-        self._y = 0
+def _add_setups(grid: Element, decision: Decision) -> None:
+    names, *rows = table.setup_rows(decision.setups)
+    classes = [".wide" if name in _MINOR_COLUMNS else "" for name in names]
+    if all(setup.worst_wait_seconds is None for setup in decision.setups):
+        classes[-2:] = classes[:-3:-1]
+    head = add(grid, "tr")
+    for name, style in zip(["#", *names], ["", *classes], strict=True):
+        add(head, f"th{style}", name.replace("_", "_\u200b"))
+    for number, (setup, cells) in enumerate(zip(decision.setups, rows, strict=True), 1):
+        row = add(grid, f"tr.{setup.verdict}{'.cheapest' * (setup is decision.cheapest)}")
+        add(add(row, "td"), "a", str(number), href=f"#run-{setup.worst_run}")
+        for name, cell, style in zip(names, cells, classes, strict=True):
+            add(row, f"td{style}{'.passes' * (name == 'passed')}{'.figure' * (name in table.SETUP_FIGURES)}", cell)
 
-    def draw(self, compared: Sequence[tuple[Outcome, Strips]]) -> None:
-        outcomes = [outcome for outcome, _ in compared]
-        self._row("Cost, against the same hours all On-Demand", "text.heading")
-        dearest = max(max(it.cost.values()) for it in outcomes) or 1
-        for it in outcomes:
-            self._row(it.file)
-            self._bar("unspent", 0, it.cost["all_on_demand"] / dearest)
-            self._bar("spot", 0, it.cost["total"] / dearest)
-            self._note(f"{table.dollars(it.cost['total'])} of {table.dollars(it.cost['all_on_demand'])}")
-        self._row("Downtime of the service that had most", "text.heading")
-        downtimes = [max(service.downtime_seconds for service in it.services.values()) for it in outcomes]
-        for it, seconds in zip(outcomes, downtimes, strict=True):
-            self._row(it.file)
-            self._bar("down", 0, seconds / (max(downtimes) or 1))
-            self._note(format_duration(seconds))
-        for outcome, strips in compared:
-            self._row(f"Where the tasks of {outcome.file} ran, from start to end", "text.heading")
-            for service, states in strips.items():
-                self._row(service)
-                for state, run in itertools.groupby(enumerate(states), key=lambda entry: entry[1]):
-                    slices = [at for at, _ in run]
-                    self._bar(state, slices[0] / _SLICES, len(slices) / _SLICES)
-        self._row("")
-        for number, (state, meaning) in enumerate(_STATES.items()):
-            self._bar(state, number / 4, 0.025)
-            self._note(meaning, number / 4 + 0.025)
-        self._svg.set("viewBox", f"0 0 {_LABEL + _PLOT + 170} {self._y + _ROW}")
 
-    def _row(self, label: str, selector: str = "text") -> None:
-        self._y += _ROW + (10 if selector != "text" else 0)
-        shown = label if selector != "text" or len(label) <= 32 else f"…{label[-31:]}"
-        add(self._svg, selector, shown, x="0", y=str(self._y))
+def _add_figures(parent: Element, runs: Sequence[Outcome]) -> None:
+    grid = add(add(parent, "div.scroller"), "table.ruled.figures")
+    for number, (label, *cells) in enumerate(table.rows(runs)):
+        row = add(grid, "tr")
+        add(row, "th.dim" if cells else "th", label, **({} if cells else {"colspan": str(len(runs) + 1)}))
+        for cell in cells:
+            add(row, "td" if number else "th", cell)
 
-    def _bar(self, kind: str, start: float, share: float) -> None:
-        place = {"x": f"{_LABEL + start * _PLOT:.1f}", "y": str(self._y - 14), "width": f"{share * _PLOT:.1f}"}
-        add(self._svg, f"rect.{kind}", height="18", **place)
 
-    def _note(self, text: str, after: float = 1) -> None:
-        add(self._svg, "text", text, x=f"{_LABEL + after * _PLOT + 8:.1f}", y=str(self._y))
+def _add_problems(article: Element, run: Outcome, again: str) -> None:
+    for finding in run.findings:
+        box = add(article, f"div.callout.finding.{finding.severity}")
+        add(add(box, "p"), "strong", f"{finding.kind}: {finding.what}.")
+        add_prose(box, "p", f"Cause: {finding.cause}.")
+        add_prose(box, "p", f"Fix: {finding.fix}")
+    for reason in run.reasons:
+        add_prose(article, "p.callout.warn", reason)
+    if again:
+        add(article, "pre.again", again)

@@ -1,8 +1,9 @@
-"""One scenario's figures, with a column for each testbed file."""
+"""One scenario's figures, with a column for each testbed file or a row for each set-up."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from spotdrill.simulate.decision import SetUp
 from spotdrill.simulate.outcome import Backlog, Outcome, ServiceFigures
 from spotdrill.spec.values import format_duration
 
@@ -23,28 +24,36 @@ def _recovery(figures: ServiceFigures) -> str:
 
 
 _OF_THE_WHOLE: dict[str, Callable[[Outcome], str]] = {
-    "verdict": lambda it: it.verdict,
-    "cost": lambda it: dollars(it.cost["total"]),
-    "all On-Demand": lambda it: dollars(it.cost["all_on_demand"]),
-    "saving": lambda it: _saving(it.cost),
-    "droughts": lambda it: str(it.droughts),
-    "tasks interrupted": lambda it: f"{it.interruptions:,}",
+    "verdict": lambda run: run.verdict,
+    "cost": lambda run: dollars(run.cost["total"]),
+    "all On-Demand": lambda run: dollars(run.cost["all_on_demand"]),
+    "saving": lambda run: _saving(run.cost),
+    "droughts": lambda run: str(run.droughts),
+    "tasks interrupted": lambda run: f"{run.interruptions:,}",
 }
 _OF_THE_QUEUE: dict[str, Callable[[Backlog], str]] = {
-    "largest backlog": lambda it: f"{it.largest:,}",
-    "longest wait": lambda it: format_duration(it.longest_wait_seconds),
+    "largest backlog": lambda queue: f"{queue.largest:,}",
+    "longest wait": lambda queue: format_duration(queue.longest_wait_seconds),
+    "with no consumer": lambda queue: format_duration(queue.unserved_seconds),
 }
 _OF_A_SERVICE: dict[str, Callable[[ServiceFigures], str]] = {
-    "downtime": lambda it: format_duration(it.downtime_seconds),
+    "downtime": lambda service: format_duration(service.downtime_seconds),
     "recovery: median, longest": _recovery,
-    "switches to On-Demand": lambda it: str(it.switches),
-    "hours: On-Demand, Spot": lambda it: f"{it.on_demand_hours:,.1f}, {it.spot_hours:,.1f}",
-    "cost, saving": lambda it: f"{dollars(it.cost['total'])}, {_saving(it.cost)}",
+    "switches to On-Demand": lambda service: str(service.switches),
+    "hours: On-Demand, Spot": lambda service: f"{service.on_demand_hours:,.1f}, {service.spot_hours:,.1f}",
+    "cost, saving": lambda service: f"{dollars(service.cost['total'])}, {_saving(service.cost)}",
+}
+SETUP_FIGURES: dict[str, Callable[[SetUp], str]] = {
+    "passed": lambda setup: f"{setup.passes} of {setup.runs}",
+    "mean cost": lambda setup: dollars(setup.mean_cost),
+    "highest cost": lambda setup: dollars(setup.highest_cost),
+    "worst wait": lambda setup: _NOTHING if (wait := setup.worst_wait_seconds) is None else format_duration(wait),
+    "worst downtime": lambda setup: format_duration(setup.worst_downtime_seconds),
 }
 
 
 def title(outcomes: Sequence[Outcome]) -> str:
-    longest = max(it.clock_seconds for it in outcomes)
+    longest = max(run.clock_seconds for run in outcomes)
     return f"{outcomes[0].name}: {format_duration(longest)} from {outcomes[0].start}"
 
 
@@ -52,26 +61,39 @@ def rows(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
     """The first names the files. A row of one cell heads those that follow it."""
 
     def section(figures: dict[str, Callable[[Any], str]], parts: Sequence[Any]) -> Iterator[list[str]]:
-        return ([label, *(_NOTHING if it is None else show(it) for it in parts)] for label, show in figures.items())
+        for label, show in figures.items():
+            yield [label, *(_NOTHING if part is None else show(part) for part in parts)]
 
-    yield ["", *(it.file for it in outcomes)]
+    yield ["", *(run.file for run in outcomes)]
     yield from section(_OF_THE_WHOLE, outcomes)
-    if any(it.backlog for it in outcomes):
-        yield from section(_OF_THE_QUEUE, [it.backlog for it in outcomes])
-    for service in dict.fromkeys(name for it in outcomes for name in it.services):
+    if any(run.backlog for run in outcomes):
+        yield from section(_OF_THE_QUEUE, [run.backlog for run in outcomes])
+    for service in dict.fromkeys(name for run in outcomes for name in run.services):
         yield [service]
-        yield from section(_OF_A_SERVICE, [it.services.get(service) for it in outcomes])
+        yield from section(_OF_A_SERVICE, [run.services.get(service) for run in outcomes])
+
+
+def setup_rows(setups: Sequence[SetUp]) -> Iterator[list[str]]:
+    """The first names the columns: what was varied, and then the figures."""
+    keys = list(setups[0].settings)
+    has_files = not keys or len({setup.file for setup in setups}) > 1
+    yield [*["file"] * has_files, *short_names(keys), *SETUP_FIGURES]
+    for setup in setups:
+        yield [*[setup.file] * has_files, *setup.settings.values(), *(show(setup) for show in SETUP_FIGURES.values())]
+
+
+def short_names(keys: Sequence[str]) -> list[str]:
+    """Each key's last word, unless that is a number or would stand for two."""
+    ends = [key.rpartition(".")[2] for key in keys]
+    return [end if ends.count(end) == 1 and not end.isdecimal() else key for key, end in zip(keys, ends, strict=True)]
 
 
 def price_notes(outcomes: Sequence[Outcome]) -> list[str]:
-    return [f"Prices for {source}." for source in dict.fromkeys(it for outcome in outcomes for it in outcome.prices)]
+    return [f"Prices for {source}." for source in dict.fromkeys(source for run in outcomes for source in run.prices)]
 
 
-def as_text(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    table = list(rows(outcomes))
+def as_text(table: Sequence[Sequence[str]]) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*(row for row in table if len(row) > 1), strict=True))
-    yield title(outcomes)
     for label, *cells in table:
         figures = "".join(cell.rjust(width + 3) for cell, width in zip(cells, widths, strict=False))
         yield f"  {label:<{first}}{figures}" if cells else label
-    yield from price_notes(outcomes)

@@ -19,14 +19,20 @@ class InertTasks:
         self.serving: defaultdict[str, dict[Task, None]] = defaultdict(dict)  # running, and not told to stop
         self.recoveries: defaultdict[str, list[float]] = defaultdict(list)
         self.on_launch: Callable[[Task], None] = lambda task: None
-        self._testbed, self._clock, self._queues = testbed, clock, queues
+        self._testbed, self._clock = testbed, clock
+        consumed = {name: testbed.queue_of(service) for name, service in testbed.services.items() if service.consumer}
+        self._queues = {name: queues[queue.sqs_name] for name, queue in consumed.items() if queue}
         self._struck_at: dict[str, float] = {}
 
     def launch(self, task: Task) -> None:
         self.serving[task.service][task] = None
         self._count_consumer(task, 1)
         self.cluster.task_running(task)
-        self.on_launch(task)
+        if task.restarted_at is None:
+            self.on_launch(task)
+        if task.spec.is_health_checked:  # an inert container passes its first check
+            seconds = max(container.health_timing.interval for container in task.spec.checked_containers.values())
+            self._clock.call_later(seconds, lambda: self.cluster.task_checked(task, True))
         self._review(task.service)
 
     def stop(self, task: Task, lead: float = 0) -> None:
@@ -58,8 +64,8 @@ class InertTasks:
             self._count_consumer(task, -1)
 
     def _count_consumer(self, task: Task, change: int) -> None:
-        if task.spec.consumer and (queue := self._testbed.queue_of(task.spec)):
-            self._queues[queue.sqs_name].add_tasks(change)
+        if queue := self._queues.get(task.service):
+            queue.add_tasks(change)
 
     def _review(self, service: str) -> None:
         if service in self._struck_at and len(self.serving[service]) >= self.cluster.services[service].desired:

@@ -58,6 +58,20 @@ def alarm_horizon(testbed: Testbed) -> float:
     return max((alarm.period * (alarm.evaluation_periods + extra) + 60 for alarm in alarms), default=0)
 
 
+def consumers_of(testbed: Testbed, name: str) -> list[str]:
+    """A service, and those that take from the same queue."""
+    service = testbed.services[name]
+    if not testbed.consumes(service):
+        return [name]
+    queue = testbed.queue_of(service)
+    return [peer for peer, spec in testbed.services.items() if spec.consumer and testbed.queue_of(spec) is queue]
+
+
+def scaled_by(testbed: Testbed, service: str) -> list[Watched]:
+    scaling = testbed.services[service].scaling
+    return [*(testbed.alarms[policy.alarm] for policy in scaling.policies), *scaling.tracking] if scaling else []
+
+
 def watchers(testbed: Testbed) -> Iterator[tuple[_Path, Watched]]:
     """Each alarm and target tracking policy, with its place in the file."""
     yield from ((("alarms", name), alarm) for name, alarm in testbed.alarms.items())
