@@ -26,7 +26,7 @@ from spotdrill.runtime.contract import Exit
 from spotdrill.spec.faults import Action
 from spotdrill.sqs.message import Draft
 from spotdrill.sqs.queue import Context, Poll, Queue
-from spotdrill.sqs.settings import Settings, attributes_of
+from spotdrill.sqs.settings import Settings
 
 ACCOUNT = Account("111122223333", "us-east-1")
 
@@ -46,7 +46,7 @@ async def let_run():
 
 
 class NoProcess:
-    """Stands for a task's processes, its log, and the store of a queue."""
+    """Stands for a task's processes and its log."""
 
     stop_signal, tail = "SIGTERM", ()
 
@@ -70,7 +70,7 @@ class NoProcess:
         pass
 
     stop = settle = processes
-    read_output = keep = drop = close
+    read_output = close
 
 
 class QuietTask(LiveTask):
@@ -88,8 +88,8 @@ class Rig:
         self.testbed, self.clock, self.history = testbed, Clock("virtual"), []
         journal = self.journal = Journal(self.clock, Ledger(), None, None)
         journal.subscribe(self.history.append)
-        context = Context(ACCOUNT, self.clock, journal.record, NoProcess(), testbed.assume)
-        settings = Settings(attributes_of(testbed.jobs_queue, ACCOUNT))
+        context = Context(ACCOUNT, self.clock, journal.record, testbed.assume)
+        settings = Settings(fifo=False)
         self.queue = context.queues["jobs"] = Queue("jobs", settings, context)
         self.background, self.tasks = Background(self.clock), Tasks(journal)
         self.cluster = Cluster(testbed, ACCOUNT, self.clock, journal, self, rng)

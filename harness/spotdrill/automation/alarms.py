@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spotdrill.automation.metric_math import Series
 from spotdrill.automation.metrics import Metrics
-from spotdrill.automation.window import Window
+from spotdrill.automation.window import Windows
 from spotdrill.clock import Clock
 from spotdrill.history.ecs_events import AlarmChanged, AlarmState
 from spotdrill.history.store import Recorder
@@ -48,23 +48,22 @@ def decide(spec: Alarm, breaches: Sequence[bool | None], state: AlarmState) -> A
 class LiveAlarm:
     """It opens OK: a testbed starts as a healthy system, so the periods before its start count as not breaching."""
 
-    def __init__(
-        self, name: str, spec: Alarm, testbed: Testbed, metrics: Metrics, clock: Clock, recorder: Recorder
-    ) -> None:
+    def __init__(self, name: str, spec: Alarm, windows: Windows, clock: Clock, recorder: Recorder) -> None:
         self.name, self.spec = name, spec
         self.state: AlarmState = "OK"
         self.actions_enabled = spec.actions_enabled
         self.on_change: list[Callable[[Transition], object]] = []
         # Scaling actions, which repeat at each evaluation that finds the alarm in their state.
         self.while_in: dict[AlarmState, list[Callable[[], object]]] = {"OK": [], "ALARM": [], "INSUFFICIENT_DATA": []}
-        self._metrics, self._clock, self._recorder = metrics, clock, recorder
-        length = spec.evaluation_periods + testbed.assume.alarm_extra_periods
-        self._window = Window(testbed, spec, spec.period, length, metrics)
+        self._windows, self._metrics, self._clock, self._recorder = windows, windows.metrics, clock, recorder
+        self._length = spec.evaluation_periods + windows.extra_periods
+        self._window = windows.open(spec, self._length)
         self.keys = self._window.keys
-        self._span = spec.period * length
+        self._span = spec.period * self._length
         self._step = 60 if spec.period >= 60 else 10
         self._compare = _COMPARISONS[spec.comparison][0]
         self._values: Series = []
+        self._breaches: list[bool | None] = []
         self._is_awake = False
         self._end = 0.0  # of the newest period, at the next evaluation or else at the last
 
@@ -72,6 +71,11 @@ class LiveAlarm:
     def datapoints(self) -> list[float]:
         """Those that the last evaluation rested on, oldest first."""
         return [value for value in self._values if value is not None][-self.spec.evaluation_periods :]
+
+    @property
+    def newest(self) -> float | None:
+        """The last of the datapoints."""
+        return self._values[-1] if self._values[-1] is not None else next(reversed(self.datapoints), None)
 
     def start(self) -> None:
         self._metrics.sample(self.keys.values())
@@ -83,18 +87,18 @@ class LiveAlarm:
             end = self._metrics.next_tick(self._step) + _LAG_SECONDS
             earlier = end - self._step
             self._end = earlier if earlier > max(self._clock.now(), self._end) else end
-            self._clock.call_at(self._end, self._evaluate)
+            self._windows.look_at(self._end, self._evaluate)
 
     def _evaluate(self) -> None:
         end, old = self._end, self.state
-        values, is_early = self._window.read(end), end < self._span + self._step
+        values, is_early = self._window.read(end)[-self._length :], end < self._span + self._step
         if is_early or values != self._values:
             self._decide(values, end, is_early)
         actions = self.while_in[self.state]
         # With no data in range, every evaluation gives the same answer until some comes.
         if actions or is_early or self._has_data_since(end - self._span):
             self._end += self._step
-            self._clock.call_at(self._end, self._evaluate)
+            self._windows.look_at(self._end, self._evaluate)
         else:
             self._is_awake = False
             for track in self._window.tracks:
@@ -119,7 +123,9 @@ class LiveAlarm:
             values = [value if at > 0 else None for value, at in zip(values, ends, strict=True)]
             pairs = zip(breaches, ends, strict=True)
             breaches = [breach if at >= period else at > 0 and bool(breach) for breach, at in pairs]
-        self._values, self.state = values, decide(self.spec, breaches, self.state)
+        if breaches != self._breaches:
+            self.state = decide(self.spec, breaches, self.state)
+        self._values, self._breaches = values, breaches
 
     def _announce(self, transition: Transition) -> None:
         self._recorder.record(AlarmChanged(self._clock.now(), self.name, transition.new, transition.reason))

@@ -7,6 +7,7 @@ from spotdrill.automation.alarms import LiveAlarm
 from spotdrill.automation.gauges import Depths, gauges
 from spotdrill.automation.metrics import Metrics
 from spotdrill.automation.scaling import Cooldown, Scalable, Scaler, Tracker
+from spotdrill.automation.window import Windows
 from spotdrill.clock import Clock
 from spotdrill.history.store import Recorder
 from spotdrill.spec.alarms import Alarm, Watched
@@ -31,6 +32,7 @@ class Monitoring:
         self.alarms: dict[str, LiveAlarm] = {}
         self.scalers: dict[str, Scaler] = {}
         self._testbed, self._clock, self._recorder = testbed, clock, recorder
+        self._windows = Windows(testbed, self.metrics, clock)
         for name, alarm in testbed.alarms.items():
             self._add_alarm(name, alarm)
         for name, service in testbed.services.items():
@@ -68,5 +70,5 @@ class Monitoring:
         high.while_in["ALARM"].append(partial(scaler.track_up, tracker))
 
     def _add_alarm(self, name: str, spec: Alarm) -> LiveAlarm:
-        self.alarms[name] = LiveAlarm(name, spec, self._testbed, self.metrics, self._clock, self._recorder)
+        self.alarms[name] = LiveAlarm(name, spec, self._windows, self._clock, self._recorder)
         return self.alarms[name]

@@ -19,8 +19,7 @@ from spotdrill.history.store import Recorder
 from spotdrill.spec.scaling import Policy, Scaling, ScheduledAction, Suspension, Tracking
 
 _ACTIVITIES_KEPT = 1000
-_AGGREGATES: dict[str | None, Callable[[Sequence[float]], float]] = {
-    None: lambda points: points[-1],
+_AGGREGATES: dict[str, Callable[[Sequence[float]], float]] = {
     "Average": statistics.fmean,
     "Minimum": min,
     "Maximum": max,
@@ -71,18 +70,20 @@ class Scaler:
         self._blocked_at: dict[tuple[str, Obstacle, bool], float] = {}
 
     def step(self, policy: Policy, alarm: LiveAlarm) -> None:
-        points = alarm.datapoints
-        if not points and self._needs_data:
+        if (value := alarm.newest) is None and self._needs_data:
             adds_tasks = any(adjusted(policy, step, self._capacity) > self._service.desired for step in policy.steps)
             self._block(alarm.name, "no-datapoints", adds_tasks)
             return
-        value = _AGGREGATES[policy.aggregation](points) if points else alarm.spec.threshold
+        if value is None:
+            value = alarm.spec.threshold
+        elif policy.aggregation:
+            value = _AGGREGATES[policy.aggregation](alarm.datapoints)
         if (step := find_step(policy, alarm.spec, value)) is None:
             return
         is_exact = policy.adjustment_type == "ExactCapacity"
         if step.adjustment > (self._service.desired if is_exact else 0):
             self._scale_out(alarm, value, partial(adjusted, policy, step), self._step_cooldown, policy.cooldown)
-        elif is_exact or step.adjustment < 0:
+        elif (is_exact or step.adjustment < 0) and self._may_shrink():
             self._scale_in(alarm, value, adjusted(policy, step, self._capacity), policy.cooldown)
 
     def track_up(self, tracker: Tracker) -> None:
@@ -96,7 +97,7 @@ class Scaler:
 
     def track_down(self) -> None:
         """Every policy that may scale in has to agree, and the one that wants most tasks wins."""
-        if self._service.desired <= self.spec.min_capacity:
+        if not self._may_shrink():
             return
         wishes = []
         for _, policy, _, low, _ in self.trackers:
@@ -157,11 +158,15 @@ class Scaler:
             self._in_cools_at = -math.inf
             self._scale(alarm, value, count)
 
+    def _may_shrink(self) -> bool:
+        service = self._service
+        has_room = service.desired > self.spec.min_capacity
+        return has_room and self._clock.now() >= self._in_cools_at and not service.is_deploying
+
     def _scale_in(self, alarm: LiveAlarm, value: float, wanted: int, seconds: float) -> None:
-        now, count = self._clock.now(), self.spec.within(wanted)
-        is_due = count < self._service.desired and now >= self._in_cools_at and not self._service.is_deploying
-        if is_due and self._may_act(alarm, "scale-in"):
-            self._in_cools_at = now + seconds - _TOLERANCE_SECONDS
+        count = self.spec.within(wanted)
+        if count < self._service.desired and self._may_act(alarm, "scale-in"):
+            self._in_cools_at = self._clock.now() + seconds - _TOLERANCE_SECONDS
             for cooldown in (self._step_cooldown, *(tracker.cooldown for tracker in self.trackers)):
                 cooldown.ends_at = -math.inf
             self._scale(alarm, value, count)

@@ -60,8 +60,8 @@ class Pace:
         return False
 
     def _may_skip(self, tasks: list[LiveTask], script: Script) -> bool:
-        clock, mirror = self._clock, self._gateway.mirror
-        if not script.may_jump or clock.mode == "real" or clock.is_held or mirror.is_expecting:
+        clock, inlet = self._clock, self._gateway.inlet
+        if not script.may_jump or clock.mode == "real" or clock.is_held or inlet.is_expecting:
             return False
         return not any(self._is_off_clock or task.ecs.spec.clock == "real" or not task.has_begun for task in tasks)
 

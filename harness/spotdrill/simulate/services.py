@@ -1,6 +1,5 @@
 """The AWS services that handlers reach in a simulation. The backend starts only if one of them needs it."""
 
-import functools
 from contextlib import AsyncExitStack
 from typing import cast
 
@@ -31,7 +30,7 @@ async def attach_automation(
     scene: Scene, queues: dict[str, QueueModel], seed: int, cleanup: AsyncExitStack
 ) -> Attached:
     testbed, account, fail = scene.testbed, scene.account, scene.background.fail
-    backend, caller = functools.cache(lambda: cleanup.enter_context(EmbeddedBackend())), Caller("handlers")
+    backend, caller = cleanup.enter_context(EmbeddedBackend()), Caller("handlers")
 
     def answer_queue(action: str, params: Json) -> Json:
         try:
@@ -43,7 +42,8 @@ async def attach_automation(
 
     bare = testbed.model_copy(update={"queues": {}, "done": None})
     hooks = cast(Hooks, _NoPoints())
-    gateway = Gateway(bare, account, scene.clock, scene.recorder, hooks, lambda: backend().url(), fail)
+    gateway = Gateway(bare, account, scene.clock, scene.recorder, hooks, backend.url, fail)
+    gateway.tasks_follow_clock = True
     cleanup.push_async_callback(gateway.close)
     caller.apis["sqs"] = answer_queue
     attached = await attach_to(scene, gateway, caller, seed, cleanup)

@@ -17,6 +17,7 @@ Variations = Mapping[str, Sequence[Any]]
 Settings = dict[str, Any]
 
 MOST_RUNS = 10_000
+_VARIABLES = re.compile(r"\b(env|secrets|args|parameters)[.' ]")
 _CONDITIONS = ("assume.", "simulate.")
 
 
@@ -38,6 +39,9 @@ def parse_variations(options: Iterable[str]) -> Variations:
 
 def combinations(variations: Variations, repeat: int) -> list[Settings]:
     choices = {key: list({shown(value): value for value in values}.values()) for key, values in variations.items()}
+    for key, values in choices.items():
+        if _VARIABLES.search(f"{key} {list(values)}"):
+            raise SpecError(f"--vary {key} sets a variable, whose values are never saved. Compare files with -f.")
     if not 0 < (runs := math.prod(map(len, choices.values())) * repeat) <= MOST_RUNS:
         raise SpecError(f"That is {runs:,} simulations of each file, and it must be from 1 to {MOST_RUNS:,}.")
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]

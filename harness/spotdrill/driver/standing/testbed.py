@@ -10,6 +10,7 @@ from pathlib import Path
 
 from spotdrill.aws import Json
 from spotdrill.checks.timeline import news_of
+from spotdrill.driver import control
 from spotdrill.driver.drill import Drill
 from spotdrill.driver.environment import Environment
 from spotdrill.driver.faults import Missed
@@ -17,7 +18,6 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.script import Script
 from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
-from spotdrill.driver.standing import control
 from spotdrill.driver.standing.snapshot import snapshot
 from spotdrill.driver.suite import on_stop_signal
 from spotdrill.errors import SpecError, TestbedError, suggest
@@ -55,6 +55,9 @@ class StandingTestbed:
             raise TestbedError(f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Change --port.") from None
         variables = Environment(drill.plan.testbed, drill.account, Address("127.0.0.1", caller.port)).around({})
         self.environment = {name: value for name, value in variables.items() if name.startswith(("AWS_", "QUEUE_"))}
+        if drill.gateway.inlet.is_open and (queue := drill.plan.testbed.jobs_queue):
+            url = self.environment["BACKEND_URL"] = await drill.gateway.upstream.url()
+            self.environment["BACKEND_QUEUE_URL"] = f"{url}/{drill.account.id}/{queue.sqs_name}"
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(ConnectionError):
@@ -130,7 +133,6 @@ async def stand(plan: Plan, options: Options, socket: Path, port: int, watchers:
 
         async def serve() -> None:
             await testbed.open_front_door(port)
-            await stage.backend.url()
             server = await asyncio.start_unix_server(testbed.answer, sock=control.listen(socket))
             try:
                 watchers.on_up(testbed.environment)
