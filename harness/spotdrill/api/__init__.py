@@ -2,6 +2,7 @@
 
 from spotdrill.api.live import Arrival, LiveTestbed
 from spotdrill.api.result import DrillFailed, Result
+from spotdrill.api.simulated import Simulated
 from spotdrill.api.testbed import Testbed
 from spotdrill.checks.result import Finding, ScenarioResult
 from spotdrill.errors import SpecError, TestbedError
@@ -15,6 +16,7 @@ __all__ = [
     "LiveTestbed",
     "Result",
     "ScenarioResult",
+    "Simulated",
     "SpecError",
     "Testbed",
     "TestbedError",

@@ -1,4 +1,4 @@
-"""A worker and its queue, and the two ways to put them to the test."""
+"""A worker and its queue, and the ways to put them to the test."""
 
 import itertools
 import os
@@ -14,6 +14,7 @@ from spotdrill.api.live import LiveTestbed
 from spotdrill.api.loop_thread import LoopThread
 from spotdrill.api.result import Result
 from spotdrill.api.settings import Settings, as_document
+from spotdrill.api.simulated import Simulated
 from spotdrill.checks.result import ScenarioResult
 from spotdrill.driver.options import Options
 from spotdrill.driver.suite import Suite, run_plans
@@ -25,6 +26,7 @@ from spotdrill.load.suite import STANDARD, make_plans
 from spotdrill.report.folder import DEFAULT_OUT
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import RunResult, begin_run, replay_command, save_reports
+from spotdrill.simulate.comparison import Comparison, parse_length, unscripted, with_inert_workers
 
 Source = str | os.PathLike[str] | Settings
 
@@ -71,6 +73,30 @@ class Testbed:
         named = ["" if isinstance(source, Mapping) else os.fspath(source) for source in scenarios]
         learner = Learner(testbed, named, plans, options.out, manifest)
         result = self._conclude(options, _run_to_the_end(plans, options, learner), can_replay=True)
+        if check:
+            result.check()
+        return result
+
+    def simulate(
+        self,
+        scenario: Source | None = None,
+        *,
+        duration: str | float | None = None,
+        repeat: int = 1,
+        vary: Mapping[str, Sequence[object]] | None = None,
+        assumptions: bool | None = None,
+        check: bool = True,
+    ) -> Simulated:
+        """As `spotdrill simulate`. Raises DrillFailed unless the verdict is pass, or `check` is false."""
+        __tracebackhide__ = True
+        testbed = with_inert_workers(self._document())
+        plans = [unscripted(testbed)] if scenario is None else _plans(testbed, [scenario])
+        file = self._source.name if isinstance(self._source, Path) else "inline"
+        seconds, variations = parse_length(duration, "`duration`"), as_document(vary or {}, "vary").data
+        comparison = Comparison({file: plans}, self._options.seed, seconds, repeat, variations, assumptions)
+        folder = _new_folder(self._options.out)
+        # The caller may be running an event loop of its own.
+        result = Simulated(comparison.run(folder, lambda run: "", may_use_this_process=False), folder)
         if check:
             result.check()
         return result

@@ -5,13 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from spotdrill.automation.metric_math import Series
-from spotdrill.automation.metrics import Metrics
 from spotdrill.automation.window import Windows
 from spotdrill.clock import Clock
 from spotdrill.history.ecs_events import AlarmChanged, AlarmState
 from spotdrill.history.store import Recorder
 from spotdrill.spec.alarms import Alarm, Comparison
-from spotdrill.spec.testbed import Testbed
 
 # An evaluation follows the minute's samples, so that they fall inside its newest period.
 _LAG_SECONDS = 1
@@ -75,7 +73,8 @@ class LiveAlarm:
     @property
     def newest(self) -> float | None:
         """The last of the datapoints."""
-        return self._values[-1] if self._values[-1] is not None else next(reversed(self.datapoints), None)
+        last = self._values[-1] if self._values else None
+        return last if last is not None else next(reversed(self.datapoints), None)
 
     def start(self) -> None:
         self._metrics.sample(self.keys.values())

@@ -24,7 +24,7 @@ _COMMANDS = {
     "check": "Judge saved histories again.",
     "up": "Keep a testbed running, to reproduce a bug by hand.",
     "fault": "Act on the standing testbed.",
-    "status": "Show the standing testbed's tasks and messages.",
+    "status": "Show the standing testbed's services, tasks, alarms and messages.",
     "simulate": "Simulate months of interruptions and droughts, with the cost.",
     "schema": "Print a JSON Schema for editors.",
 }

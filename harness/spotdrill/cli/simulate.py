@@ -54,15 +54,15 @@ def command(
     from spotdrill.report import terminal
     from spotdrill.report.folder import MANIFEST, SIMULATION_PAGE, claim_folder
     from spotdrill.report.text import printable
-    from spotdrill.simulate.comparison import Comparison, read_plans
+    from spotdrill.simulate.comparison import Comparison, parse_length, read_plans
     from spotdrill.simulate.outcome import Outcome
     from spotdrill.simulate.variations import parse_variations
 
     # asyncio would put off Ctrl-C until the next `await`, but it leaves a handler that is not the default alone.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, functools.partial(signal.default_int_handler))
-    seconds, variations, plans = _seconds(length), parse_variations(vary), read_plans(files, scenarios)
-    comparison = Comparison(plans, seed, seconds, repeat, variations, assumptions)
+    seconds, variations = parse_length(length, "--for"), parse_variations(vary)
+    comparison = Comparison(read_plans(files, scenarios), seed, seconds, repeat, variations, assumptions)
 
     def again(run: Outcome) -> str:
         options = [*(("-f", str(file)) for file in files), *([("--for", length)] if length else [])]
@@ -76,15 +76,3 @@ def command(
     page = printable(str(folder / SIMULATION_PAGE))
     terminal.say(f"{seeds} took {time.monotonic() - began:.1f}s. The chart is in {page}.")
     raise SystemExit(EXIT_STATUS[study.verdict])
-
-
-def _seconds(length: str | None) -> float | None:
-    from spotdrill.spec.values import parse_duration
-
-    try:
-        seconds = None if length is None else parse_duration(length)
-    except ValueError as error:
-        raise SpecError(f"--for {error}.") from None
-    if seconds is not None and not 1 <= seconds <= 3650 * 86_400:
-        raise SpecError(f"--for is {length}. Choose a length from 1s to 3650d.")
-    return seconds

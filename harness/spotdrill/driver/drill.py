@@ -106,7 +106,7 @@ class Drill:
         clock.restart(plan.scenario.start_epoch)
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
-        monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
+        self.monitoring = monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start

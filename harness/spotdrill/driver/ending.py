@@ -15,7 +15,7 @@ from spotdrill.history import events
 from spotdrill.history.journal import Journal
 from spotdrill.history.ledger import Job, Message, Task
 from spotdrill.load.plan import Plan
-from spotdrill.spec.fleet import alarm_horizon
+from spotdrill.spec.fleet import alarm_horizon, consumers_of
 from spotdrill.sqs.queue import Queue
 
 Reason = Literal["settled", "overdue", "starved"]
@@ -76,6 +76,9 @@ class Ending:
 
     def _with_nothing_left(self) -> Wait | Literal["send-a-job", "settled"]:
         awaited = self.script.awaited
+        if awaited in ("starting", "polling") and self._is_asleep() and self._extra_jobs < _EXTRA_JOBS:
+            self._extra_jobs += 1
+            return "send-a-job"
         if awaited in ("steady", "stopped", "starting", "polling") or (not awaited and self._is_unsteady()):
             deadline = self._patience.for_tasks()
             return Wait(deadline) if self._patience.lasts_until(deadline) else "settled"
@@ -88,6 +91,11 @@ class Ending:
             self._has_control_job = True
             return "send-a-job"
         return "settled"
+
+    def _is_asleep(self) -> bool:
+        """The jobs' consumers are scaled to zero, so no task comes until a job does."""
+        consumers = consumers_of(self._testbed, self._testbed.main_service)
+        return bool(self._testbed.queues) and not any(self.cluster.services[name].desired for name in consumers)
 
     def _needs_control_job(self) -> bool:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spotdrill.driver.background import Background, first_of
+from spotdrill.driver.health import HealthChecks
 from spotdrill.driver.lockstep import Lockstep
 from spotdrill.driver.output import Logs, TaskLog
 from spotdrill.driver.task import LiveTask
@@ -42,6 +43,7 @@ class Launcher:
     def __post_init__(self) -> None:
         self._testbed, self._gateway, self._clock = self.venue.testbed, self.venue.gateway, self.journal.clock
         self.cluster = Cluster(self._testbed, self.venue.account, self._clock, self.journal, self, self.rng)
+        self._health = HealthChecks(self._clock, self.background, self.cluster.task_checked, self.venue.hide)
         for prefix in ("/v4/", "/v3/", "/api/"):
             self._gateway.route(prefix, self._answer_metadata)
 
@@ -91,6 +93,7 @@ class Launcher:
         )
         self.journal.note(events.TaskStarted, task.name, task.ecs.service, spec.stop_timeout, spec.init)
         self.cluster.task_running(task.ecs)
+        self._health.watch(task, environment.expand)
         task.launched.set()
 
     def _start_timed_out(self, task: LiveTask) -> None:

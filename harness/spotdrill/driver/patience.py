@@ -5,6 +5,7 @@ from typing import Literal
 
 from spotdrill.driver.tasks import Tasks
 from spotdrill.ecs.cluster import Cluster
+from spotdrill.ecs.health import time_to_replace
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.journal import Journal
@@ -28,6 +29,7 @@ class Patience:
         self._consumer_since: float | None = None
         self._longest_lease = max((queue.visibility_timeout for queue in testbed.queues.values()), default=0.0)
         self._undone = self._crashes = 0
+        self._time_to_replace = max(map(time_to_replace, testbed.services.values()))  # a task that has hung
         journal.subscribe(self._on_event)
 
     def lasts_until(self, deadline: float) -> bool:
@@ -43,6 +45,7 @@ class Patience:
             return "starved", self.for_tasks()
         lease, job = self._longest_lease, self._testbed.jobs.longest
         seconds = max(VISIBILITY_TIMEOUTS * lease, lease + job) + (_LONGEST_DELAY if self.has_seen_delays else 0)
+        seconds += self._time_to_replace
         deadline = max(self._consumer_since, self._progress_at) + max(seconds, _BACK_OFF if may_back_off else 0)
         # If its consumer has crashed, the next must get its turn, and a drought may keep it.
         return ("overdue", deadline) if has_consumer else ("starved", max(deadline, self.for_tasks()))

@@ -17,26 +17,26 @@ class Capacity:
         self.zones = zones
         self._clock = clock
         self._recorder = recorder
-        self._dry_until = dict.fromkeys(zones, -math.inf)
+        self.dry_until = dict.fromkeys(zones, -math.inf)
         self._last_launch = -math.inf
 
     def begin_drought(self, zones: Sequence[str], seconds: float | None) -> None:
         now = self._clock.now()
         end = math.inf if seconds is None else now + seconds
         for zone in zones:
-            self._dry_until[zone] = max(self._dry_until[zone], end)
+            self.dry_until[zone] = max(self.dry_until[zone], end)
         self._recorder.record(DroughtBegan(now, tuple(zones), seconds))
         if seconds is not None:
             self._clock.call_at(end, lambda: self._end_drought(end))
 
     @property
     def drought_ends_at(self) -> float | None:
-        end = max(self._dry_until.values())
+        end = max(self.dry_until.values())
         return end if end > self._clock.now() else None
 
     def open_zones(self, provider: Provider) -> Sequence[str]:
         now = self._clock.now()
-        return self.zones if provider == "FARGATE" else [zone for zone in self.zones if self._dry_until[zone] <= now]
+        return self.zones if provider == "FARGATE" else [zone for zone in self.zones if self.dry_until[zone] <= now]
 
     def take_launch_slot(self) -> float:
         """How long the launch rate makes one more task wait."""
@@ -47,5 +47,5 @@ class Capacity:
 
     def _end_drought(self, end: float) -> None:
         # A later drought may have taken over some of the zones.
-        if zones := tuple(zone for zone in self.zones if self._dry_until[zone] == end):
+        if zones := tuple(zone for zone in self.zones if self.dry_until[zone] == end):
             self._recorder.record(DroughtEnded(self._clock.now(), zones))

@@ -30,9 +30,9 @@ class Cluster:
         self.has_insights = testbed.cluster.container_insights
         self.names = Names(account, self._settings.name)
         self._outbox = Outbox(self.names, clock, recorder, rng)
-        self._capacity = Capacity(self._settings.zone_names(account.region), clock, recorder)
+        self.capacity = Capacity(self._settings.zone_names(account.region), clock, recorder)
         lifecycle = Lifecycle(clock, self._outbox, runner, testbed.assume)
-        around = Surroundings(self.names, clock, self._outbox, lifecycle, self._capacity, testbed.assume, rng)
+        around = Surroundings(self.names, clock, self._outbox, lifecycle, self.capacity, testbed.assume, rng)
         self.services = {name: Scheduler(name, spec, around) for name, spec in testbed.services.items()}
         self.known_tasks = lifecycle.known
         self.protection = Protection(self.services, clock, recorder)
@@ -88,18 +88,18 @@ class Cluster:
             service.stop(task, "TerminationNotice", reason, signal=False)
 
     def begin_drought(self, zones: Sequence[str] | None, seconds: float | None) -> None:
-        named = self._capacity.zones if zones is None else [self.zone_named(zone) for zone in zones]
-        self._capacity.begin_drought(named, seconds)
+        named = self.capacity.zones if zones is None else [self.zone_named(zone) for zone in zones]
+        self.capacity.begin_drought(named, seconds)
 
     @property
     def drought_ends_at(self) -> float | None:
         """None when there is no drought, and infinity when it never ends."""
-        return self._capacity.drought_ends_at
+        return self.capacity.drought_ends_at
 
     def zone_named(self, text: str) -> str:
         zone = self._settings.find_zone(self.names.account.region, text)
         if zone is None:
-            raise SpecError(f"{text!r} is not a zone of this cluster. Use one of: {', '.join(self._capacity.zones)}.")
+            raise SpecError(f"{text!r} is not a zone of this cluster. Use one of: {', '.join(self.capacity.zones)}.")
         return zone
 
     def deploy(self, service: str, fault: Deploy) -> None:

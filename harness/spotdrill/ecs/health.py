@@ -30,3 +30,10 @@ class TaskHealth:
     def status(self) -> Health:
         statuses = {container.status for container in self.containers.values()}
         return "UNHEALTHY" if "UNHEALTHY" in statuses else "UNKNOWN" if "UNKNOWN" in statuses else "HEALTHY"
+
+
+def time_to_replace(spec: Service) -> float:
+    """The longest from a task's first failing check to its end. It is 0 with no check, as nothing would come of it."""
+    timings = [container.health_timing for container in spec.checked_containers.values()]
+    checks = max(((timing.interval + timing.timeout) * (timing.retries + 1) for timing in timings), default=0)
+    return checks and spec.health_check_grace_period + checks + spec.launch_time + spec.stop_timeout

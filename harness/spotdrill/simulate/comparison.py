@@ -9,7 +9,7 @@ import msgspec
 
 from spotdrill.checks.result import RESULT_VERSION, Verdict, overall
 from spotdrill.driver.scenario_folder import check_vacant
-from spotdrill.errors import TestbedError
+from spotdrill.errors import SpecError, TestbedError
 from spotdrill.load.document import Document
 from spotdrill.load.plan import Plan, make_plan, read_testbed
 from spotdrill.load.suite import make_plans, named_scenarios
@@ -24,9 +24,20 @@ from spotdrill.simulate.study import Again, Study
 from spotdrill.simulate.trials import Cores, Trial, Tried
 from spotdrill.simulate.variations import Variations, combinations, shown, varied
 from spotdrill.simulate.weather import check_steps
+from spotdrill.spec.values import parse_duration
 
 _RESULT = "result.json"
 _UNTRIED = "Add `--assumptions` to learn whether the verdict turns on a guess about AWS."
+
+
+def parse_length(length: str | float | None, name: str) -> float | None:
+    try:
+        seconds = None if length is None else parse_duration(length)
+    except ValueError as error:
+        raise SpecError(f"{name} {error}.") from None
+    if seconds is not None and not 1 <= seconds <= 3650 * 86_400:
+        raise SpecError(f"{name} is {length}. Choose a length from 1s to 3650d.")
+    return seconds
 
 
 def read_plans(files: Sequence[Path], scenarios: Sequence[str]) -> dict[str, list[Plan]]:

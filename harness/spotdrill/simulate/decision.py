@@ -7,7 +7,7 @@ import msgspec
 
 from spotdrill.checks.result import Verdict, overall
 from spotdrill.simulate.outcome import Outcome
-from spotdrill.simulate.variations import is_condition
+from spotdrill.simulate.variations import is_condition, short_names
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 
@@ -46,7 +46,8 @@ def decide(name: str, outcomes: Sequence[Outcome]) -> Decision:
     has_one_file = len({file for file, _ in groups}) == 1
     setups = []
     for (file, choices), numbers in groups.items():
-        words = [*([] if has_one_file and choices else [file]), *(f"{key}={value}" for key, value in choices)]
+        named = zip(short_names([key for key, _ in choices]), choices, strict=True)
+        words = [*([] if has_one_file and choices else [file]), *(f"{short}={value}" for short, (_, value) in named)]
         setups.append(_summary(" ".join(words), dict(choices), numbers, outcomes))
     setups.sort(key=lambda setup: (setup.mean_cost, setup.worst_wait_seconds or 0, setup.worst_downtime_seconds))
     decision = Decision(name, setups, next((setup for setup in setups if setup.verdict == "pass"), None))

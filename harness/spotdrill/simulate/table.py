@@ -5,6 +5,7 @@ from typing import Any
 
 from spotdrill.simulate.decision import SetUp
 from spotdrill.simulate.outcome import Backlog, Outcome, ServiceFigures
+from spotdrill.simulate.variations import short_names
 from spotdrill.spec.values import format_duration
 
 _NOTHING = "-"
@@ -80,12 +81,6 @@ def setup_rows(setups: Sequence[SetUp]) -> Iterator[list[str]]:
     yield [*["file"] * has_files, *short_names(keys), *SETUP_FIGURES]
     for setup in setups:
         yield [*[setup.file] * has_files, *setup.settings.values(), *(show(setup) for show in SETUP_FIGURES.values())]
-
-
-def short_names(keys: Sequence[str]) -> list[str]:
-    """Each key's last word, unless that is a number or would stand for two."""
-    ends = [key.rpartition(".")[2] for key in keys]
-    return [end if ends.count(end) == 1 and not end.isdecimal() else key for key, end in zip(keys, ends, strict=True)]
 
 
 def price_notes(outcomes: Sequence[Outcome]) -> list[str]:

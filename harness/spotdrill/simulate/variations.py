@@ -38,6 +38,8 @@ def parse_variations(options: Iterable[str]) -> Variations:
 
 
 def combinations(variations: Variations, repeat: int) -> list[Settings]:
+    if lone := next((key for key, values in variations.items() if not isinstance(values, list | tuple)), None):
+        raise SpecError(f"{lone} must be varied over a list of values, such as [1, 2, 4].")
     choices = {key: list({shown(value): value for value in values}.values()) for key, values in variations.items()}
     for key, values in choices.items():
         if _VARIABLES.search(f"{key} {list(values)}"):
@@ -50,6 +52,12 @@ def combinations(variations: Variations, repeat: int) -> list[Settings]:
 def shown(value: Any) -> str:
     """As `--vary` takes it."""
     return value if isinstance(value, str) and re.fullmatch(r"[\w.+-]+", value) else json.dumps(value)
+
+
+def short_names(keys: Sequence[str]) -> list[str]:
+    """Each key's last word, unless that is a number or would stand for two."""
+    ends = [key.rpartition(".")[2] for key in keys]
+    return [end if ends.count(end) == 1 and not end.isdecimal() else key for key, end in zip(keys, ends, strict=True)]
 
 
 def varied(plan: Plan, settings: Settings) -> Plan:

@@ -61,6 +61,7 @@ class Queue:
         self.messages: OrderedDict[str, Message] = OrderedDict()  # a dict slows as its front is emptied
         self.in_flight = 0
         self.delayed = 0
+        self.sent = self.received = self.deleted = 0  # in all, for CloudWatch
         self.last_received: Message | None = None
         self._context = context
         self._clock = context.clock
@@ -94,6 +95,7 @@ class Queue:
                 return earlier
             self._recently_sent[key] = message
             self._clock.call_later(DEDUPLICATION_SECONDS, partial(self._recently_sent.pop, key))
+        self.sent += 1
         own_delay = None if self.settings.fifo else draft.delay
         self._context.record(events.Enqueued(message.sent_at, message.id, self.name, jobs, sender))
         self._admit(message, self.settings.number("DelaySeconds") if own_delay is None else own_delay)
@@ -154,6 +156,7 @@ class Queue:
             raise errors.invalid_value("ReceiptHandle", handle, "The receipt handle has expired.")
         if message and (is_newest or self._context.assume.stale_delete_applies):
             self._context.record(outcome("applied"))
+            self.deleted += 1
             self._remove(message)
         else:
             self._context.record(outcome("stale"))
@@ -208,6 +211,7 @@ class Queue:
         lease = message.lease = Lease(next(self._context.numbers), message, caller, self.name, now)
         self._hide(lease, until)
         self.last_received = message
+        self.received += 1
         receipt = (message.id, lease.number, message.receives, until)
         self._context.record(events.Received(now, caller.name, *receipt, poll.asked_at, poll.own_timeout))
         return lease

@@ -4,6 +4,7 @@ import itertools
 
 from spotdrill.aws import Json
 from spotdrill.driver.drill import Drill
+from spotdrill.driver.standing.fleet_status import fleet_status
 from spotdrill.ecs.task import Task
 from spotdrill.sqs.message import Message
 
@@ -19,6 +20,7 @@ def snapshot(drill: Drill) -> Json:
     return {
         "seconds": drill.journal.clock.now(),
         "jobs": {"sent": len(ledger.jobs), "done": sum(job.is_done for job in ledger.jobs.values())},
+        **fleet_status(drill.cluster, drill.monitoring),
         "tasks": [_task(drill, task) for task in tasks if task not in hidden],
         "queues": [
             {"name": it.name, "visible": it.visible, "in_flight": it.in_flight, "delayed": it.delayed} for it in queues
