@@ -7,7 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from spotdrill.simulate.comparison import Comparison, read_plans
+from spotdrill.simulate.comparison import Comparison
+from spotdrill.simulate.plans import read_plans
 from spotdrill.simulate.outcome import Outcome
 from tests.support import read_events
 

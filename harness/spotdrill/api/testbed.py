@@ -26,7 +26,8 @@ from spotdrill.load.suite import STANDARD, make_plans
 from spotdrill.report.folder import DEFAULT_OUT
 from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import RunResult, begin_run, replay_command, save_reports
-from spotdrill.simulate.comparison import Comparison, parse_length, unscripted, with_inert_workers
+from spotdrill.simulate.comparison import Comparison
+from spotdrill.simulate.plans import parse_length, unscripted, with_inert_workers
 
 Source = str | os.PathLike[str] | Settings
 

@@ -54,7 +54,8 @@ def command(
     from spotdrill.report import terminal
     from spotdrill.report.folder import MANIFEST, SIMULATION_PAGE, claim_folder
     from spotdrill.report.text import printable
-    from spotdrill.simulate.comparison import Comparison, parse_length, read_plans
+    from spotdrill.simulate.comparison import Comparison
+    from spotdrill.simulate.plans import parse_length, read_plans
     from spotdrill.simulate.outcome import Outcome
     from spotdrill.simulate.variations import parse_variations
 

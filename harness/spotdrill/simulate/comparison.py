@@ -18,8 +18,10 @@ from spotdrill.report.manifest import Manifest
 from spotdrill.report.run import save_manifest
 from spotdrill.simulate.decision import Decision, add_flip, decide
 from spotdrill.simulate.outcome import Outcome
+from spotdrill.simulate.plans import length_of
 from spotdrill.simulate.page import page
-from spotdrill.simulate.simulation import USUAL_SECONDS
+from spotdrill.simulate.simulation import USUAL_SECONDS, load_of
+from spotdrill.spec.testbed import Testbed
 from spotdrill.simulate.study import Again, Study
 from spotdrill.simulate.trials import Cores, Trial, Tried
 from spotdrill.simulate.variations import Variations, combinations, shown, varied
@@ -27,30 +29,8 @@ from spotdrill.simulate.weather import check_steps
 from spotdrill.spec.values import parse_duration
 
 _RESULT = "result.json"
+_BOUNDS = ("max_delay", "max_downtime", "max_unserved", "min_running")
 _UNTRIED = "Add `--assumptions` to learn whether the verdict turns on a guess about AWS."
-
-
-def parse_length(length: str | float | None, name: str) -> float | None:
-    try:
-        seconds = None if length is None else parse_duration(length)
-    except ValueError as error:
-        raise SpecError(f"{name} {error}.") from None
-    if seconds is not None and not 1 <= seconds <= 3650 * 86_400:
-        raise SpecError(f"{name} is {length}. Choose a length from 1s to 3650d.")
-    return seconds
-
-
-def read_plans(files: Sequence[Path], scenarios: Sequence[str]) -> dict[str, list[Plan]]:
-    """For each file, under a short name, a plan for each scenario."""
-    given = {file.resolve(): file for file in files}
-    documents = [with_inert_workers(read_testbed(file)) for file in given.values()]
-    shared = os.path.commonpath([path.parent for path in given])
-    # Every file meets the same scenario: the one beside the first file that has it.
-    folders = (Path(document.data["folder"]) for document in reversed(documents))
-    known = {name: path for folder in folders for name, path in named_scenarios(folder).items()}
-    named = [str(known.get(name, name)) for name in scenarios]
-    plans = (make_plans(document, named) if named else [unscripted(document)] for document in documents)
-    return dict(zip((str(path.relative_to(shared)) for path in given), plans, strict=True))
 
 
 @dataclass
@@ -73,7 +53,7 @@ class Comparison:
                 check_steps(plan)
                 for choice in choices:
                     settings = {key: shown(value) for key, value in choice.items()}
-                    trial = Trial(varied(plan, choice), file, settings, 0, self.seconds or _length(plan), None)
+                    trial = Trial(varied(plan, choice), file, settings, 0, self.seconds or length_of(plan), None)
                     self._trials += [replace(trial, seed=self.seed + number) for number in range(self.repeat)]
         self._names = tuple(dict.fromkeys(trial.plan.name for trial in self._trials))
 
@@ -90,7 +70,9 @@ class Comparison:
                 decisions = [decide(name, outcomes) for name in self._names]
                 for decision in decisions:
                     self._try_assumptions(decision, tried, cores)
-                    decision.notes += self._cautions(decision, outcomes)
+                    testbeds = [trial.plan.testbed for trial in trials if trial.plan.name == decision.name]
+                    decision.notes += self._cautions(decision, testbeds, outcomes)
+                    decision.wait_limit_seconds = _wait_limit(testbeds)
             study = Study(self._verdict(decisions), self.seed, outcomes, decisions, self._is_sweep, again)
             save(folder / SIMULATION_PAGE, page(study, [each.course for each in tried]))
             result = {"version": RESULT_VERSION, "verdict": study.verdict, "seed": self.seed, "scenarios": outcomes}
@@ -140,8 +122,7 @@ class Comparison:
                     f"{len(others)} other values of the assumptions that it rests on."
                 )
 
-    def _cautions(self, decision: Decision, outcomes: Sequence[Outcome]) -> Iterator[str]:
-        testbeds = [trial.plan.testbed for trial in self._trials if trial.plan.name == decision.name]
+    def _cautions(self, decision: Decision, testbeds: Sequence[Testbed], outcomes: Sequence[Outcome]) -> Iterator[str]:
         has_droughts = any(testbed.simulate.droughts for testbed in testbeds)
         if len(decision.setups) > 1 and self.repeat == 1 and has_droughts:
             yield "Another seed brings other droughts, and may bring another answer. Add `--repeat 10`."
@@ -149,22 +130,14 @@ class Comparison:
             yield "No drought is drawn from the seed, so each repeat meets the same ones. Set `simulate.droughts`."
         elif self._is_sweep and has_droughts and not any(run.droughts for run in outcomes if run.name == decision.name):
             yield "No run met a drought. Simulate for longer, or add seeds."
-        if self._is_sweep and not any(testbed.expect.is_timed for testbed in testbeds):
-            yield "Nothing bounds the wait or the downtime, so a pass says little. Set `expect.max_delay`."
+        is_bounded = any(getattr(testbed.expect, key) is not None for testbed in testbeds for key in _BOUNDS)
+        if (self._is_sweep or len(decision.setups) > 1) and not is_bounded:
+            yield "Nothing bounds the wait or the downtime, so a pass says little. Set one under `expect`."
 
 
-def with_inert_workers(testbed_file: Document) -> Document:
-    """A design can be priced before it has a worker."""
-    services = testbed_file.data["services"]
-    for name, settings in services.items() if isinstance(services, dict) else ():
-        if isinstance(settings, dict | None) and not {"command", "image", "build"}.intersection(settings or ()):
-            services[name] = (settings or {}) | {"command": "inert"}
-    return testbed_file
-
-
-def unscripted(testbed_file: Document) -> Plan:
-    return make_plan("month", testbed_file, Document.of({"duration": USUAL_SECONDS}, "the usual month"))
-
-
-def _length(plan: Plan) -> float | None:
-    return plan.scenario.duration or (None if plan.scenario.steps else USUAL_SECONDS)
+def _wait_limit(testbeds: Sequence[Testbed]) -> float | None:
+    (delay, job_time), *others = {
+        (testbed.expect.max_delay, load.job_time if (load := load_of(testbed)) else testbed.jobs.longest)
+        for testbed in testbeds
+    }
+    return None if delay is None or others else max(delay - job_time, 0)

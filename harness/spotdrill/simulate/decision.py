@@ -32,6 +32,7 @@ class Decision(msgspec.Struct):
     name: str  # the scenario's
     setups: list[SetUp]  # cheapest first
     cheapest: SetUp | None  # of those that passed every time
+    wait_limit_seconds: float | None = None  # `expect.max_delay` less the job time, if all set-ups have the same
     turns_on: list[str] = []  # the keys, such as `assume.retry_longest`, of which another value changed a verdict
     notes: list[str] = []
 

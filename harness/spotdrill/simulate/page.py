@@ -39,7 +39,7 @@ def page(study: Study, courses: Sequence[Course]) -> bytes:
     for limit in dict.fromkeys(limit for run in study.outcomes for limit in run.limits):
         add_prose(main, "p.callout.warn.limit", f"Not checked: {limit}")
     for decision in study.decisions:
-        _add_scenario(add(main, "section.scenario"), study, decision)
+        _add_scenario(add(main, "section.scenario" + ".sweep" * study.is_sweep), study, decision)
     shown = [setup.worst_run for decision in study.decisions for setup in decision.setups]
     runs = {number: _drawn(study.outcomes[number], courses[number]) for number in shown}
     document.add_data({"decisions": study.decisions, "runs": runs}, id="data")
@@ -62,10 +62,8 @@ def _add_scenario(section: Element, study: Study, decision: Decision) -> None:
         add_prose(section, "p.callout.warn" if "turns on `" in note else "p.dim", note)
     if len(decision.setups) > 1:
         add(section, "figure.choice")
-    if study.is_sweep:
+    if study.is_sweep or len(decision.setups) > 1:
         _add_setups(add(add(section, "div.scroller"), "table.ruled.setups"), decision)
-    else:
-        _add_figures(section, runs)
     for note in table.price_notes(runs):
         add(section, "p.dim", note)
     for number, setup in enumerate(decision.setups, 1):
@@ -81,6 +79,8 @@ def _add_scenario(section: Element, study: Study, decision: Decision) -> None:
         add(article, "div.course")
         if study.is_sweep:
             _add_figures(article, [run])
+    if not study.is_sweep:
+        _add_figures(section, runs)
 
 
 def _add_setups(grid: Element, decision: Decision) -> None:

@@ -37,7 +37,7 @@ function dateTicks(run, width) {
 
 function drawCourse(holder, run) {
   const { droughts, services, alarms, backlog } = run.course;
-  const width = holder.clientWidth;
+  const width = Math.max(holder.clientWidth, 200);
   const span = width - LEFT - RIGHT;
   const x = (t) => LEFT + (t / (run.seconds || 1)) * span;
   const chart = svg("svg", { width, role: "img", "aria-label": "Tasks, backlog and alarms over time" });
@@ -65,35 +65,36 @@ function drawCourse(holder, run) {
   }
 
   // The droughts stand out above the plot, where no area can cover them.
-  function plot(layers) {
-    const top = roundUp(Math.max(1, ...Object.values(layers).flat()));
+  function plot(areas, line) {
+    const stacked = [Object.values(areas)[0].map(() => 0)];
+    for (const values of Object.values(areas)) stacked.push(values.map((value, n) => value + stacked.at(-1)[n]));
+    const top = roundUp(Math.max(1, ...stacked.at(-1), ...(line ?? [])) * 0.99);
     marks("drought", droughts, y, PLOT_HEIGHT + 9);
     const bottom = (y += PLOT_HEIGHT + 9);
     const height = (value) => bottom - (value / top) * PLOT_HEIGHT;
+    const outline = (values) => values.flatMap((value, n) => [n, n + 1].map((edge) => `${LEFT + (edge / values.length) * span} ${height(value)}`));
     for (const value of top > 1 ? [0, top / 2, top] : [0, top]) {
       chart.append(svg("line", { class: "grid", x1: LEFT, x2: LEFT + span, y1: height(value), y2: height(value) }));
       chart.append(svg("text", { x: LEFT - 6, y: height(value) + 4, "text-anchor": "end" }, compact(value)));
     }
-    for (const [kind, values] of Object.entries(layers)) {
-      const steps = values.map((value, n) => `V${height(value)}H${LEFT + ((n + 1) / values.length) * span}`).join("");
-      const d = kind === "desired" ? `M${LEFT} ${height(values[0])}${steps}` : `M${LEFT} ${bottom}${steps}V${bottom}Z`;
-      chart.append(svg("path", { class: kind, d }));
-    }
+    Object.keys(areas).forEach((kind, n) => {
+      chart.append(svg("path", { class: kind, d: `M${[...outline(stacked[n + 1]), ...outline(stacked[n]).reverse()].join("L")}Z` }));
+    });
+    if (line) chart.append(svg("path", { class: "desired", d: `M${outline(line).join("L")}` }));
     y += 3;
   }
 
   function dates() {
     for (const [t, text] of ticks) {
       chart.append(svg("line", { class: "grid", x1: x(t), x2: x(t), y1: y - 2, y2: y + 3 }));
-      chart.append(svg("text", { class: "date", x: x(t), y: y + 15, "text-anchor": x(t) > width - 26 ? "end" : "middle" }, text));
+      if (x(t) < width - 26) chart.append(svg("text", { class: "date", x: x(t), y: y + 15, "text-anchor": "middle" }, text));
     }
     y += 20;
   }
 
   for (const [name, service] of Object.entries(services)) {
     heading(`Tasks of ${name}`);
-    const all = service.spot.map((tasks, n) => tasks + service.on_demand[n]);
-    plot({ spot: all, "on-demand": service.on_demand, desired: service.desired });
+    plot({ "on-demand": service.on_demand, spot: service.spot }, service.desired);
     if (service.on_demand_spells.length) lane("on-demand", service.on_demand_spells);
     if (service.outages.length) lane("outage", service.outages);
     dates();
@@ -117,6 +118,7 @@ function drawCourse(holder, run) {
   chart.onpointerdown = chart.onpointermove = (event) => {
     const share = Math.min(Math.max((event.clientX - chart.getBoundingClientRect().x - LEFT) / span, 0), 0.99999);
     for (const [name, value] of Object.entries({ x1: LEFT + share * span, x2: LEFT + share * span, visibility: "visible" })) cursor.setAttribute(name, value);
+    readout.classList.add("tapped");
     readout.textContent = valuesAt(run, share, ((NARROWEST + 1) / span) * run.seconds);
   };
   const any = (key) => Object.values(services).some((service) => service[key].length);

@@ -2,26 +2,34 @@
 
 const data = await readData(document.getElementById("data"));
 const sections = [...document.querySelectorAll(".scenario")];
-const WAITS = [0, 1, 10, 60, 600, 3600, 6 * 3600, DAY, 4 * DAY, 14 * DAY, 60 * DAY, 365 * DAY, 3650 * DAY];
+const WAITS = [0, 1, 10, 30, 60, 300, 900, 1800, 3600, 7200, 6 * 3600, DAY, 4 * DAY, 14 * DAY, 60 * DAY, 365 * DAY, 3650 * DAY];
 
 // Waits run from seconds to days, so their axis is logarithmic.
-function drawChoice(figure, { setups, cheapest }) {
+function drawChoice(figure, { setups, cheapest, wait_limit_seconds: limit }) {
   const hasWaits = setups.some((setup) => setup.worst_wait_seconds !== null);
   const harm = (setup) => (hasWaits ? (setup.worst_wait_seconds ?? 0) : setup.worst_downtime_seconds);
-  const [width, height, left, bottom] = [Math.min(figure.clientWidth, 760), 290, 46, 250];
+  const [width, height, left, bottom] = [Math.min(Math.max(figure.clientWidth, 200), 760), 290, 46, 250];
   const costs = setups.map((setup) => setup.mean_cost);
   const step = roundUp((Math.max(...costs) - Math.min(...costs) || costs[0]) / (width > 500 ? 6 : 3));
   const [low, high] = [Math.floor(Math.min(...costs) / step), Math.floor(Math.max(...costs) / step) + 1];
   const x = (cost) => left + 12 + ((cost / step - low) / (high - low)) * (width - left - 40);
-  const least = WAITS.findLast((wait) => wait <= Math.min(...setups.map(harm)));
-  const most = WAITS.find((wait) => wait > least && wait >= Math.max(...setups.map(harm)));
+  const harms = [...setups.map(harm), ...(hasWaits && limit !== null ? [limit] : [])];
+  const least = WAITS.findLast((wait) => wait <= Math.min(...harms));
+  const most = WAITS.find((wait) => wait > least && wait >= Math.max(...harms));
   const y = (wait) => bottom - 10 - ((Math.log1p(wait) - Math.log1p(least)) / (Math.log1p(most) - Math.log1p(least))) * (bottom - 30);
 
   const title = `Cost against the worst ${hasWaits ? "wait" : "downtime"}`;
   const chart = svg("svg", { width, height, role: "group", "aria-label": title });
-  for (const wait of WAITS.filter((wait) => wait >= least && wait <= most && (wait !== 1 || least === 1 || most <= 10))) {
+  let below = Infinity;
+  for (const wait of WAITS.filter((wait) => wait >= least && wait <= most)) {
+    if (below - y(wait) < 20) continue;
+    below = y(wait);
     chart.append(svg("line", { class: "grid", x1: left, x2: width, y1: y(wait), y2: y(wait) }));
     chart.append(svg("text", { x: left - 6, y: y(wait) + 4, "text-anchor": "end" }, duration(wait)));
+  }
+  if (harms.length > setups.length) {
+    chart.append(svg("line", { class: "limit", x1: left, x2: width, y1: y(limit), y2: y(limit) }));
+    chart.append(svg("text", { x: width, y: y(limit) - 4, "text-anchor": "end" }, `late past ${duration(limit)}`));
   }
   for (let n = low; n <= high; n++) {
     const digits = Math.max(step < 1 ? 2 : 0, -Math.floor(Math.log10(step)));
@@ -65,12 +73,12 @@ function show() {
     const chosen = ids.includes(asked) ? asked : `run-${(decision.cheapest ?? decision.setups[0]).worst_run}`;
     const rows = section.querySelectorAll(".setups tr:has(a)");
     rows.forEach((row, place) => {
-      row.classList.toggle("chosen", ids[place] === chosen);
+      row.classList.toggle("chosen", ids[place] === (section.matches(".sweep") ? chosen : asked));
       row.onclick = () => (location.hash = ids[place]);
     });
     for (const figure of section.querySelectorAll(".choice")) drawChoice(figure, decision);
     for (const article of section.querySelectorAll(".run")) {
-      article.hidden = rows.length > 0 && article.id !== chosen;
+      article.hidden = section.matches(".sweep") && article.id !== chosen;
       if (!article.hidden) drawCourse(article.querySelector(".course"), data.runs[article.id.replace("run-", "")]);
     }
   });
