@@ -8,8 +8,8 @@ from pathlib import Path
 import yaml
 
 from spotdrill.simulate.comparison import Comparison
-from spotdrill.simulate.plans import read_plans
 from spotdrill.simulate.outcome import Outcome
+from spotdrill.simulate.plans import read_plans
 from tests.support import read_events
 
 START = "2025-04-01T10:00:00+00:00"

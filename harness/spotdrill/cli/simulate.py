@@ -55,8 +55,8 @@ def command(
     from spotdrill.report.folder import MANIFEST, SIMULATION_PAGE, claim_folder
     from spotdrill.report.text import printable
     from spotdrill.simulate.comparison import Comparison
-    from spotdrill.simulate.plans import parse_length, read_plans
     from spotdrill.simulate.outcome import Outcome
+    from spotdrill.simulate.plans import parse_length, read_plans
     from spotdrill.simulate.variations import parse_variations
 
     # asyncio would put off Ctrl-C until the next `await`, but it leaves a handler that is not the default alone.

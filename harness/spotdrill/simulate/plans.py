@@ -1,30 +1,14 @@
 """What is to be simulated, and for how long."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
-from spotdrill.checks.result import RESULT_VERSION, Verdict, overall
-from spotdrill.driver.scenario_folder import check_vacant
-from spotdrill.errors import SpecError, TestbedError
+from spotdrill.errors import SpecError
 from spotdrill.load.document import Document
 from spotdrill.load.plan import Plan, make_plan, read_testbed
 from spotdrill.load.suite import make_plans, named_scenarios
-from spotdrill.report.folder import SIMULATION_PAGE, check_names, save
-from spotdrill.report.manifest import Manifest
-from spotdrill.report.run import save_manifest
-from spotdrill.simulate.decision import Decision, add_flip, decide
-from spotdrill.simulate.outcome import Outcome
-from spotdrill.simulate.page import page
-from spotdrill.simulate.simulation import USUAL_SECONDS, load_of
-from spotdrill.spec.testbed import Testbed
-from spotdrill.simulate.study import Again, Study
-from spotdrill.simulate.trials import Cores, Trial, Tried
-from spotdrill.simulate.variations import Variations, combinations, shown, varied
-from spotdrill.simulate.weather import check_steps
+from spotdrill.simulate.simulation import USUAL_SECONDS
 from spotdrill.spec.values import parse_duration
 
 
