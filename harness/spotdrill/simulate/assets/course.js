@@ -152,11 +152,13 @@ function valuesAt(run, share, reach) {
     ([name, service]) => `${name}: ${count(service.spot[slice])} Spot and ${count(service.on_demand[slice])} On-Demand of ${count(service.desired[slice])} desired.`,
   );
   const spells = spellsOf(run).filter(({ start, end }) => isNear(start, end));
+  const slices = Math.ceil((reach / run.seconds) * backlog.length);
+  const waiting = Math.max(...backlog.slice(Math.max(slice - slices, 0), slice + slices + 1));
   const firing = Object.keys(alarms).filter((name) => alarms[name].some((spell) => isNear(...spell)));
   return [
     `${dateOf(run, t)}, averaged over ${duration(run.seconds / backlog.length)}.`,
     ...tasks,
-    backlog[slice] && `Up to ${counted(backlog[slice], "job")} waiting.`,
+    waiting && `Up to ${counted(waiting, "job")} waiting about then.`,
     ...spells.slice(0, 4).map(({ what, start, end }) => `${what} for ${duration(end - start)} from ${dateOf(run, start)}.`),
     spells.length > 4 && `And ${spells.length - 4} more, listed below.`,
     firing.length && `In ALARM: ${firing.join(", ")}.`,
