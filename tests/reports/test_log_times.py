@@ -1,15 +1,18 @@
 """The times of log lines, and the calls that a history keeps for its readers."""
 
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from spotdrill.driver import scenario_folder
+from spotdrill.api import Testbed
+from spotdrill.driver import hooks, scenario_folder
 from spotdrill.errors import SpecError
 from spotdrill.history.log_times import LogTimes, Stamp, read_stamps
+from tests.api.beds import bed
 from tests.reports.histories import write_history
-from tests.run.workers import run_steps, write_testbed
+from tests.support import read_events
 
 
 def test_a_stamp_is_saved_only_when_the_time_or_the_history_has_moved(tmp_path):
@@ -43,11 +46,11 @@ def test_a_users_file_of_that_name_is_kept(tmp_path):
     assert mine.exists()
 
 
-def test_a_disturbed_run_keeps_its_calls_and_says_where_it_stops(spotdrill):
-    code = "serve(lambda message: ([sqs('GetQueueAttributes') for _ in range(2000)], handle(message, 0)))"
-    write_testbed(spotdrill, code, jobs={"count": 1, "max_duration": "5m"})
+def test_a_disturbed_run_keeps_its_calls_and_says_where_it_stops(tmp_path, monkeypatch):
+    monkeypatch.setattr(hooks, "_KEPT_FOR_READERS", 2)
 
-    outcome = run_steps(spotdrill, {"do": {"drought": {"for": 1}}})
+    result = Testbed(bed(seconds=0), out=tmp_path).run({"steps": [{"do": {"drought": {"for": 1}}}]})
 
-    kinds = [event["event"] for event in outcome.events("steps") if event["event"].startswith("call")]
-    assert kinds == ["called"] * 2000 + ["calls-omitted"]
+    history = read_events(Path(result.scenarios[0].folder, "history.jsonl"))
+    calls = [event.get("call", event["event"]) for event in history if event["event"].startswith("call")]
+    assert calls == ["sqs:ReceiveMessage/jobs", "sqs:DeleteMessage/jobs", "calls-omitted"]

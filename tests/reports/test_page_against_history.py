@@ -61,7 +61,6 @@ def each_look(browse, outcome):
         assert_legible(page)
         yield page
         assert_legible(page)
-        page.close()
 
 
 def assert_overview_matches(page, outcome):
