@@ -14,6 +14,11 @@ HOSTILE = "<img src=x onerror=alert(1)>.yaml"
 START = datetime(2025, 4, 1, 10, tzinfo=UTC)  # as a clock in Tokyo reads it
 SECONDS = 180 * 86_400
 DEEP = {"metric": {"queue": "jobs", "name": "ApproximateNumberOfMessagesVisible"}, "comparison": ">", "threshold": 100}
+SCALING = {
+    "min_capacity": 1,
+    "max_capacity": 4,
+    "policies": [{"alarm": "deep", "steps": [{"lower": 0, "adjustment": 0}]}],
+}
 FLEET = {"service": {}, "simulate": {"load": {"jobs": 30, "job_time": 1}}, "expect": {"max_delay": "10m"}}
 HALF_YEAR = {
     "start": "2025-04-01T10:00:00+09:00",
@@ -44,7 +49,9 @@ def single(tmp_path_factory):
 def sweep(tmp_path_factory):
     spotdrill = Command(tmp_path_factory.mktemp("sweep"))
     weather = FLEET["simulate"] | {"droughts": {"every": "1d", "for": "1h"}}
-    spotdrill.write("spotdrill.yaml", FLEET | {"simulate": weather, "alarms": {"deep": DEEP}})
+    spotdrill.write(
+        "spotdrill.yaml", FLEET | {"simulate": weather, "alarms": {"deep": DEEP}, "service": {"scaling": SCALING}}
+    )
     words = ("--vary", "service.capacity_providers.FARGATE.base=0,1", "--vary", "service.desired_count=1,4")
     return spotdrill("simulate", *words, "--repeat", 2, "--for", "3d", "--seed", 1, "--out", spotdrill.out)
 

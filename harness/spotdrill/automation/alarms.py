@@ -1,5 +1,6 @@
 """CloudWatch alarms: M of N over a sliding window, and the four ways to treat missing data."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -63,6 +64,7 @@ class LiveAlarm:
         self._values: Series = []
         self._breaches: list[bool | None] = []
         self._is_awake = False
+        self._data_at = -math.inf  # of the newest sample, when it last looked
         self._end = 0.0  # of the newest period, at the next evaluation or else at the last
 
     @property
@@ -108,10 +110,9 @@ class LiveAlarm:
             action()
 
     def _has_data_since(self, t: float) -> bool:
-        for track in self._window.tracks:  # noqa: SIM110 (this runs each simulated minute, and `any` is slower)
-            if track.times and track.times[-1] >= t:
-                return True
-        return False
+        if self._data_at < t:
+            self._data_at = max((track.times[-1] for track in self._window.tracks if track.times), default=-math.inf)
+        return self._data_at >= t
 
     def _decide(self, values: Series, end: float, is_early: bool) -> None:
         compare, threshold, period = self._compare, self.spec.threshold, self.spec.period

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,10 +43,22 @@ class Tried(NamedTuple):
 def run_trial(trial: Trial) -> Tried:
     with ExitStack() as cleanup:
         folder = trial.folder or cleanup.enter_context(scratch_folder()) / "trial"
-        simulation = Simulation(trial.plan, trial.seed, folder, saves_history=trial.folder is not None)
+        plan = trial.plan if trial.folder else _without_idle_alarms(trial.plan)
+        simulation = Simulation(plan, trial.seed, folder, saves_history=trial.folder is not None)
         uvloop.run(simulation.run(trial.seconds))
     outcome = outcome_of(simulation, trial.file, trial.settings)
     return Tried(outcome, course_of(simulation.events, simulation.jobs_queue.depths), guesses_in(simulation))
+
+
+def _without_idle_alarms(plan: Plan) -> Plan:
+    """An alarm that nothing acts on or expects changes no figure, yet costs as much to simulate as any other."""
+    testbed = plan.testbed
+    if not testbed.automation.is_empty:
+        return plan
+    scalings = (service.scaling for service in testbed.services.values() if service.scaling)
+    heeded = {*testbed.expect.alarms, *(policy.alarm for scaling in scalings for policy in scaling.policies)}
+    alarms = {name: alarm for name, alarm in testbed.alarms.items() if name in heeded}
+    return replace(plan, testbed=testbed.model_copy(update={"alarms": alarms}))
 
 
 class Cores:
