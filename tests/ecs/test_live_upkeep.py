@@ -17,7 +17,7 @@ is_first = not os.path.exists(mark)
 open(mark, "w").close()
 open("healthy", "w").close()
 while not stop:
-    if is_first and time.monotonic() - began > 100:
+    if is_first and sys.argv[1] != "nothing" and time.monotonic() - began > 100:
         if sys.argv[1] == "exit":
             sys.exit(0)
         os.remove("healthy")
@@ -46,10 +46,11 @@ def test_a_hung_worker_fails_its_checks_and_is_replaced(spotdrill):
     assert (ran.status, [event["task"] for event in ran.events("case", "evidence")]) == (0, ["worker-2"])
 
 
-def test_a_check_that_never_passes_is_named(spotdrill):
-    ran = run(spotdrill, "hang", health_check=["sh", "-c", "echo no curl here; exit 127"])
-    assert ran.status == 3
-    assert "The health check of worker-1 never passed. It last exited with status 127: 'no curl here'" in ran.output
+def test_a_check_that_never_passes_outside_its_image_is_disregarded_and_named(spotdrill):
+    ran = run(spotdrill, "nothing", health_check=["sh", "-c", "echo no curl here; exit 127"])
+    [limit] = [limit for limit in ran.scenario("case")["limits"] if "health check" in limit]
+    assert (ran.status, len(ran.events("case", "task-started"))) == (0, 1)
+    assert "status 127: 'no curl here'" in limit
 
 
 def test_a_restart_policy_starts_the_worker_again_with_no_launch_time(spotdrill):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from spotdrill.spec.values import format_duration
+from tests.reports.viewing import assert_legible
 from tests.support import Command, read_events
 
 pytestmark = pytest.mark.browser
@@ -67,7 +68,6 @@ def cells(page, rows):
 
 
 def assert_readable(page):
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     texts = page.locator("svg text:visible").evaluate_all("all => all.map(text => text.getBoundingClientRect())")
     assert min(box["height"] for box in texts) >= 11
     assert all(box["left"] >= 0 and box["right"] <= page.viewport_size["width"] for box in texts)
@@ -75,6 +75,7 @@ def assert_readable(page):
         "all => all.map(key => getComputedStyle(key).backgroundColor)"
     )
     assert len(set(colours)) == len(colours) >= 5
+    assert_legible(page)
 
 
 @every_screen

@@ -14,6 +14,7 @@ from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice
 from spotdrill.checks.scaling import TIMED_KINDS, blind_spots
 from spotdrill.checks.timeline import Timelines
+from spotdrill.history.ecs_events import CheckDisregarded
 from spotdrill.history.ledger import Task
 from spotdrill.history.store import History
 from spotdrill.spec.expect import Kind
@@ -102,7 +103,10 @@ def _judge(record: Record, name: str) -> ScenarioResult:
         jobs=len(ledger.jobs),
         jobs_done=sum(job.is_done for job in ledger.jobs.values()) if record.testbed.done else 0,
         requeues=tuple(itertools.islice(shutdown.requeues(record), _KEPT_REQUEUES)),
-        limits=record.began.limits,
+        limits=(
+            *record.began.limits,
+            *(event.told() for event in record.events if isinstance(event, CheckDisregarded)),
+        ),
         services=service_figures(record),
         cost=scenario_cost(record),
         lacks_only_done=verdict == "inconclusive" and reasons == (NO_DONE,),

@@ -49,6 +49,11 @@ async def attach_to(scene: Scene, gateway: "Gateway", caller: Caller, seed: int,
 
         return CloudWatchApi(scene.monitoring, scene.account, scene.clock)(action, params)
 
+    def answer_autoscaling(action: str, params: Json) -> Json:
+        from spotdrill.automation.autoscaling_api import AutoScalingApi
+
+        return AutoScalingApi(scene.monitoring, scene.testbed.cluster.name, scene.account, scene.clock)(action, params)
+
     def answer_webhook(caller: Caller, method: str, path: str, body: bytes) -> tuple[int, Any]:
         if method != "POST":
             return 405, {"ok": False}
@@ -58,6 +63,7 @@ async def attach_to(scene: Scene, gateway: "Gateway", caller: Caller, seed: int,
         return 200, {"ok": True}
 
     gateway.serve("monitoring", answer_cloudwatch)
+    gateway.serve("application-autoscaling", answer_autoscaling)
     gateway.route("/webhook", answer_webhook)
     if not scene.testbed.automation.is_empty:
         from spotdrill.driver.handlers import start_engine

@@ -98,7 +98,9 @@ class Drill:
         self._scratch = host.scratch
         venue = Venue(testbed, self.account, self.gateway, host, hide)
         logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail, self._times)
-        self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
+        self.cluster = Launcher(
+            venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
+        ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)

@@ -39,11 +39,14 @@ class Launcher:
     lockstep: Lockstep | None
     turns: Turns
     rng: random.Random
+    runtime: str
 
     def __post_init__(self) -> None:
         self._testbed, self._gateway, self._clock = self.venue.testbed, self.venue.gateway, self.journal.clock
         self.cluster = Cluster(self._testbed, self.venue.account, self._clock, self.journal, self, self.rng)
-        self._health = HealthChecks(self._clock, self.background, self.cluster.task_checked, self.venue.hide)
+        self._health = HealthChecks(
+            self.journal, self.background, self.cluster.task_checked, self.venue.hide, self.runtime == "docker"
+        )
         for prefix in ("/v4/", "/v3/", "/api/"):
             self._gateway.route(prefix, self._answer_metadata)
 

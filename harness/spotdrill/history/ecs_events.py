@@ -133,6 +133,16 @@ class HealthChanged(Event, frozen=True):
         return f"{self.task} is {self.status}"
 
 
+class CheckDisregarded(Event, frozen=True):
+    """A health check that was written for an image never passed in a process, so it is no longer run."""
+
+    service: str
+    detail: str  # how it last failed
+
+    def told(self) -> str:
+        return f"The health check of {self.service} never passed outside its image, and was disregarded. {self.detail}"
+
+
 class Restarted(Event, frozen=True):
     """A restart policy started a container again. ECS sees one task, but each run has its own name in the history."""
 

@@ -18,6 +18,7 @@ from spotdrill.checks.uptime import joint_uptime, uptimes
 from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.store import History
+from spotdrill.load.plan import Plan
 from spotdrill.simulate.simulation import Simulation, load_of
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, UTILIZATION_NAMESPACE
 from spotdrill.spec.expect import Kind
@@ -81,11 +82,8 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def outcome_of(simulation: Simulation, file: str, settings: dict[str, str]) -> Outcome:
     history, plan = History(simulation.events), simulation.plan
-    assert history.began
+    assert history.began and history.ended
     record = Record(history.events, history.began, history.ended, plan.testbed, plan.scenario)
-    judged = judge(history, plan.name)
-    if judged.cost is None:
-        raise TestbedError(judged.reasons[0])
     used, backlog = usage(record), _backlog(simulation)
     services = {}
     for name, uptime in uptimes(record.events).items():
@@ -102,7 +100,7 @@ def outcome_of(simulation: Simulation, file: str, settings: dict[str, str]) -> O
             round(used[name].hours["FARGATE_SPOT"], 3),
             total_cost([used[name]]),
         )
-    found = (*judged.findings, *_queue_findings(simulation, record, backlog))
+    found = (*_judged(history, plan), *_queue_findings(simulation, record, backlog))
     findings = tuple(_dated(finding, simulation) for finding in found)
     unknown = (*blind_spots(plan.testbed), *_unpublished(simulation))
     reasons = (*unknown, *_doubts(record, backlog))
@@ -117,19 +115,29 @@ def outcome_of(simulation: Simulation, file: str, settings: dict[str, str]) -> O
         "fail" if failures else "inconclusive" if reasons else "pass",
         findings,
         reasons,
-        judged.wall_seconds,
-        judged.clock_seconds,
+        round(history.ended.wall_seconds, 3),
+        round(history.ended.t, 3),
         simulation.start.isoformat(),
         sum(len(fault.tasks) for fault in faults),
         sum(fault.fault == "drought" for fault in faults),
         services,
         backlog,
-        judged.cost,
+        total_cost(used.values()),
         tuple(dict.fromkeys(share.tariff.source for share in used.values())),
         simulation.seed,
         settings,
         history.began.limits,
     )
+
+
+def _judged(history: History, plan: Plan) -> tuple[Finding, ...]:
+    """As `run` would. Most sweeps bound only the wait, which the queue's model knows, and are spared the checkers."""
+    if plan.testbed.expect.model_fields_set <= {"max_delay"} and plan.testbed.automation.is_empty:
+        return ()
+    judged = judge(history, plan.name)
+    if judged.cost is None:  # a checker broke
+        raise TestbedError(judged.reasons[0])
+    return judged.findings
 
 
 def _dated(finding: Finding, simulation: Simulation) -> Finding:
