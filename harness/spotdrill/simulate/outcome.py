@@ -82,7 +82,8 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def outcome_of(simulation: Simulation, file: str, settings: dict[str, str]) -> Outcome:
     history, plan = History(simulation.events), simulation.plan
-    assert history.began and history.ended
+    assert history.began
+    assert history.ended
     record = Record(history.events, history.began, history.ended, plan.testbed, plan.scenario)
     used, backlog = usage(record), _backlog(simulation)
     services = {}
