@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from spotdrill.spec.values import format_duration
+from tests.reports.viewing import assert_legible
 from tests.support import Command, read_events
 
 pytestmark = pytest.mark.browser
@@ -14,6 +15,11 @@ HOSTILE = "<img src=x onerror=alert(1)>.yaml"
 START = datetime(2025, 4, 1, 10, tzinfo=UTC)  # as a clock in Tokyo reads it
 SECONDS = 180 * 86_400
 DEEP = {"metric": {"queue": "jobs", "name": "ApproximateNumberOfMessagesVisible"}, "comparison": ">", "threshold": 100}
+SCALING = {
+    "min_capacity": 1,
+    "max_capacity": 4,
+    "policies": [{"alarm": "deep", "steps": [{"lower": 0, "adjustment": 0}]}],
+}
 FLEET = {"service": {}, "simulate": {"load": {"jobs": 30, "job_time": 1}}, "expect": {"max_delay": "10m"}}
 HALF_YEAR = {
     "start": "2025-04-01T10:00:00+09:00",
@@ -44,7 +50,9 @@ def single(tmp_path_factory):
 def sweep(tmp_path_factory):
     spotdrill = Command(tmp_path_factory.mktemp("sweep"))
     weather = FLEET["simulate"] | {"droughts": {"every": "1d", "for": "1h"}}
-    spotdrill.write("spotdrill.yaml", FLEET | {"simulate": weather, "alarms": {"deep": DEEP}})
+    spotdrill.write(
+        "spotdrill.yaml", FLEET | {"simulate": weather, "alarms": {"deep": DEEP}, "service": {"scaling": SCALING}}
+    )
     words = ("--vary", "service.capacity_providers.FARGATE.base=0,1", "--vary", "service.desired_count=1,4")
     return spotdrill("simulate", *words, "--repeat", 2, "--for", "3d", "--seed", 1, "--out", spotdrill.out)
 
@@ -60,7 +68,6 @@ def cells(page, rows):
 
 
 def assert_readable(page):
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     texts = page.locator("svg text:visible").evaluate_all("all => all.map(text => text.getBoundingClientRect())")
     assert min(box["height"] for box in texts) >= 11
     assert all(box["left"] >= 0 and box["right"] <= page.viewport_size["width"] for box in texts)
@@ -68,6 +75,7 @@ def assert_readable(page):
         "all => all.map(key => getComputedStyle(key).backgroundColor)"
     )
     assert len(set(colours)) == len(colours) >= 5
+    assert_legible(page)
 
 
 @every_screen
