@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from spotdrill.clock import Clock
@@ -11,6 +12,8 @@ from spotdrill.history.events import Process
 from spotdrill.load.plan import Plan
 from spotdrill.runtime.tracing import Tracing
 from spotdrill.spec.service import Service
+
+Serve = Callable[[], asyncio.BaseProtocol]  # takes one connection
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +96,12 @@ class Host(Protocol):
     def untraced_because(self) -> str:
         """If there is no tracer: why, and then what to do. It ends a sentence, and has no full stop."""
 
-    async def expose(self, port: int) -> Address:
-        """Make a loopback port of the engine reachable from tasks."""
+    @property
+    def scratch(self) -> Path:
+        """A folder that the scenario's tasks, dependencies and commands all see at this path."""
+
+    async def expose(self, port: int, serve: Serve) -> Address:
+        """Make a loopback port of the engine reachable from tasks. `serve` is what listens on it."""
 
     async def launch(self, launch: Launch) -> Running:
         """Raises TestbedError if the task cannot be started at all."""

@@ -1,37 +1,42 @@
 """Starts process trees for the harness, and ends them when the harness goes, however it goes.
 
-It runs as a program of its own, with the standard library alone. For each tree it forks a shepherd, which makes a
-PID namespace, forks the command as PID 1, and reports on a socket. The socket closing is the order to kill.
+It runs as a program of its own, with the standard library alone. For each tree it forks a shepherd, which makes its
+namespaces, forks the command as PID 1, and reports on a socket. The socket closing is the order to kill.
 It forks each scenario's tracer too.
 """
 
-import ctypes
 import json
 import os
 import select
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from typing import Any, NoReturn
 
-CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWPID = 0x20000, 0x10000000, 0x20000000
-MS_REC, MS_SLAVE, MS_NOSUID_NODEV_NOEXEC = 0x4000, 0x80000, 0xE
+if __name__ == "__main__":  # it runs without site-packages, which are slow to load
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+
+from spotdrill.runtime.fence import disk, namespaces
+from spotdrill.runtime.fence.namespaces import libc
+from spotdrill.runtime.fence.network import Inside
+
+MS_NOSUID_NODEV_NOEXEC = 0xE
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 IS_LINUX = sys.platform.startswith("linux")
 
-libc = ctypes.CDLL(None, use_errno=True)
-if __name__ == "__main__":  # it runs without site-packages, which are slow to load
-    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+Duties = dict[int, Callable[[], None]]  # what to do when each descriptor can be read
 
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     control.set_inheritable(False)
-    can_isolate = sys.argv[2] == "isolate" and IS_LINUX and _namespaces_work()
+    can_isolate = sys.argv[2] == "isolate" and IS_LINUX and _works(namespaces.unshare, namespaces.PROCESSES)
+    can_fence = can_isolate and _works(_fence_in, {"isolate": True, "home": "/dev/shm", "private": []}, control)
     obstacle = _obstacle_to_tracing() if sys.argv[3] == "trace" else "it was not asked for"
-    _report(control, {"isolates": can_isolate, "obstacle": obstacle})
+    _report(control, {"isolates": can_isolate, "fences": can_fence, "obstacle": obstacle})
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while fds := socket.recv_fds(control, 1, 3)[1]:
+    while fds := socket.recv_fds(control, 1, 4)[1]:
         if os.fork() == 0:
             control.close()
             _trace(fds[0]) if len(fds) == 1 else _shepherd(fds, can_isolate)
@@ -56,28 +61,25 @@ def _trace(line: int) -> NoReturn:
         os._exit(0)
 
 
-def _namespaces_work() -> bool:
+def _works(action: Callable[..., object], *arguments: object) -> bool:
     if (pid := os.fork()) == 0:
         try:
-            _unshare()
+            action(*arguments)
             os._exit(0)
         except OSError:
             os._exit(1)
     return os.waitpid(pid, 0)[1] == 0
 
 
-def _unshare() -> None:
-    if libc.unshare(CLONE_NEWPID | CLONE_NEWNS) != 0:
-        # Without privilege, a user namespace grants it. The worker keeps its own user id there.
-        uid, gid = os.getuid(), os.getgid()
-        if libc.unshare(CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS) != 0:
-            raise OSError(ctypes.get_errno(), "unshare")
-        for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), ("gid_map", f"{gid} {gid} 1")):
-            with open(f"/proc/self/{name}", "w") as file:
-                file.write(text)
-    # Or the task's /proc would be mounted over the machine's.
-    if libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None) != 0:
-        raise OSError(ctypes.get_errno(), "mount")
+def _fence_in(request: dict[str, Any], supply: socket.socket | None) -> tuple[Duties, list[str]]:
+    """With a `supply`, the tree gets a network of its own. Also returns the folders that could not be made its own."""
+    sockets = disk.unix_sockets() if request["private"] else []
+    namespaces.unshare(namespaces.PROCESSES * request["isolate"] | namespaces.NETWORK * bool(supply))
+    if not (supply or request["private"]):
+        return {}, []
+    store = disk.make_store(request["home"])
+    duties = Inside(supply, store).duties if supply else {}
+    return duties, disk.cover(request["private"], request["shared"] + sockets, store) if request["private"] else []
 
 
 def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
@@ -87,9 +89,13 @@ def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
         line = socket.socket(fileno=fds[0])
         request = json.loads(line.makefile("rb").readline())
         isolated = can_isolate and request["isolate"]
-        if isolated:
-            _unshare()
-        elif IS_LINUX:
+        supply = socket.socket(fileno=fds[3]) if fds[3:] else None
+        try:
+            duties, uncovered = _fence_in(request, supply) if isolated or supply else ({}, [])
+        except OSError as error:
+            _report(line, {"error": f"it cannot be fenced in ({error})"})
+            raise
+        if IS_LINUX and not isolated:
             libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
@@ -105,9 +111,10 @@ def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
         with gate:
             if gate.recv(1):
                 _report(line, {"pid": pid, "error": ""})
+                _next_of([line.fileno()], duties)
                 gate.send(_next_byte(line))
-        _report(line, {"pid": pid, "error": os.read(failure, 4096).decode()})
-        code = _wait(pid, line, woken)
+        _report(line, {"pid": pid, "error": os.read(failure, 4096).decode(), "uncovered": uncovered})
+        code = _wait(pid, line, woken, duties)
         if not isolated:
             _kill_survivors(pid)
         _report(line, {"code": code})
@@ -129,14 +136,25 @@ def _next_byte(line: socket.socket) -> bytes:
         return b""  # as if the harness had hung up
 
 
-def _wait(pid: int, line: socket.socket, woken: int) -> int:
+def _next_of(awaited: list[int], duties: Duties) -> int:
+    while True:
+        for ready in select.select([*awaited, *duties], [], [])[0]:
+            if ready in awaited:
+                return ready
+            try:  # noqa: SIM105
+                duties[ready]()
+            except OSError:
+                pass  # whoever asked has gone
+
+
+def _wait(pid: int, line: socket.socket, woken: int, duties: Duties) -> int:
     while True:
         ended, status = os.waitpid(-1, os.WNOHANG)
         if ended == pid:
             return _exit_code(status)
         if ended:
             continue
-        if line.fileno() in select.select([line.fileno(), woken], [], [])[0]:
+        if _next_of([line.fileno(), woken], duties) != woken:
             os.kill(pid, signal.SIGKILL)
             return _exit_code(os.waitpid(pid, 0)[1])
         os.read(woken, 4096)

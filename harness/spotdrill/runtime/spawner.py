@@ -12,9 +12,17 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from spotdrill.errors import TestbedError
+
+
+@dataclass(frozen=True, slots=True)
+class Fence:
+    home: str = ""  # an empty folder
+    private: Sequence[str] = ()  # folders in which its writes die with it
+    shared: Sequence[str] = ()  # paths in those that stay as they are
+    supply: socket.socket | None = None  # it gets a network of its own, whose sockets are asked for on this
 
 
 @dataclass
@@ -25,6 +33,7 @@ class Tree:
     _line: socket.socket
     _unread: bytes = b""
     _handle: int | None = None  # a pidfd, where the system has them: unlike an id, it cannot come to mean a stranger
+    uncovered: Sequence[str] = ()  # the folders that should have been private, and are not
 
     async def wait(self) -> int:
         """The exit status, once every process is gone. Cancelling this kills them."""
@@ -98,6 +107,11 @@ class Spawner:
         return bool(self._machine.get("isolates"))
 
     @property
+    def fences(self) -> bool:
+        """Whether it can give a tree a network of its own too."""
+        return bool(self._machine.get("fences"))
+
+    @property
     def obstacle_to_tracing(self) -> str:
         """Empty if there is none."""
         return str(self._machine.get("obstacle", "no process can be started"))
@@ -118,30 +132,33 @@ class Spawner:
         isolate: bool = False,
         init: bool = False,
         gate: Literal["traced", "untraced"] | None = None,
+        fence: Fence = Fence(),  # noqa: B008 (it is frozen)
     ) -> socket.socket:
         """Ask for a tree without waiting for it. `attach` takes the result."""
         request = {"command": list(command), "env": dict(env), "cwd": str(cwd)}
         ways = {"isolate": isolate, "init": init, "gate": gate}
-        return self._ask(outputs, json.dumps(request | ways).encode() + b"\n")
+        disk = {"home": fence.home, "private": fence.private, "shared": fence.shared}
+        supply = [fence.supply.fileno()] if fence.supply else []
+        return self._ask([*outputs, *supply], json.dumps(request | ways | disk).encode() + b"\n")
 
     @staticmethod
     async def attach(line: socket.socket, program: str, adopt: Callable[[int], Awaitable[None]] | None = None) -> Tree:
         """A tree with a `gate` needs `adopt`, and waits to run its command until that has returned."""
         handle = None
         try:
-            pid, rest = await _next_news(line, program)
+            news, rest = await _next_news(line, program)
             if adopt:
                 with suppress(AttributeError, OSError):
-                    handle = os.pidfd_open(pid)
-                await adopt(pid)
+                    handle = os.pidfd_open(news["pid"])
+                await adopt(news["pid"])
                 line.send(b".")
-                pid, rest = await _next_news(line, program)
+                news, rest = await _next_news(line, program)
         except BaseException:
             line.close()
             if handle is not None:
                 os.close(handle)
             raise
-        return Tree(pid, line, rest, handle)
+        return Tree(news["pid"], line, rest, handle, news["uncovered"])
 
     def _ask(self, outputs: Sequence[int], request: bytes) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -156,11 +173,11 @@ class Spawner:
         return ours
 
 
-async def _next_news(line: socket.socket, program: str) -> tuple[int, bytes]:
-    """The process's id, and what came after it."""
+async def _next_news(line: socket.socket, program: str) -> tuple[dict[str, Any], bytes]:
+    """The shepherd's next line, and what came after it."""
     first, _, rest = (await asyncio.get_running_loop().sock_recv(line, 4096)).partition(b"\n")
     news = json.loads(first or b'{"error": "the system refused a new process"}')
     if news["error"]:
         hint = " Check the command, and that it is on PATH." if "No such file" in news["error"] else ""
         raise TestbedError(f"`{program}` cannot be started: {news['error']}.{hint}")
-    return news["pid"], rest
+    return news, rest

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from spotdrill.errors import TestbedError
-from spotdrill.tracer.messages import Adopt, Adopted, Order, Report, decode, encode
+from spotdrill.tracer.messages import Adopt, Adopted, Dialling, Order, Report, decode, encode
 
 SWITCH = "SPOTDRILL_NO_TRACING"
 TURNED_OFF = f"{SWITCH} is set. Unset it to put tasks on the clock"
@@ -23,6 +23,7 @@ class Tracing:
         self.trees: set[str] = set()  # time passes only while these are just the trees that have a process
         self.on_report: Callable[[Report], None] = lambda report: None
         self.on_change: Callable[[], None] = lambda: None
+        self.on_dialling: Callable[[Dialling], None] = lambda dialling: None
         self._orders = orders
         self._adoptions: dict[str, asyncio.Future[Adopted]] = {}
         self.ended = asyncio.ensure_future(self._listen(answers))  # unless it is cancelled, the tracer has died
@@ -31,11 +32,11 @@ class Tracing:
         if not self._orders.is_closing():
             self._orders.write(encode(order))
 
-    async def adopt(self, tree: str, pid: int, hosts: Sequence[str] = ()) -> None:
+    async def adopt(self, tree: str, pid: int, hosts: Sequence[str] = (), front: tuple[str, int] | None = None, has_doors: bool = False) -> None:
         """A tree is named `TASK`, `TASK/CONTAINER` or, for a dependency, `/SERVICE`."""
         answer = self._adoptions[tree] = asyncio.get_running_loop().create_future()
         self.trees.add(tree)
-        self.send(Adopt(tree, pid, tuple(hosts)))
+        self.send(Adopt(tree, pid, tuple(hosts), front, has_doors))
         await asyncio.wait([answer, self.ended], return_when=asyncio.FIRST_COMPLETED)
         _, error, cannot_start = answer.result() if answer.done() else Adopted(tree, "its tracer has ended")
         if error:
@@ -60,6 +61,8 @@ class Tracing:
                 match decode(line):
                     case Adopted() as answer:
                         self._adoptions.pop(answer.tree).set_result(answer)
+                    case Dialling() as dialling:
+                        self.on_dialling(dialling)
                     case Report() as report:
                         self.on_report(report)
         except ConnectionError:

@@ -4,10 +4,11 @@ Times are in seconds. A tree is a process that was adopted, with all that it sta
 """
 
 import json
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 GATE_FOLDER = "/.spotdrill"
 GATE = (f"{GATE_FOLDER}/gate", f"{GATE_FOLDER}/wait")  # the words that go before a container's own. See gate.py
+FRONT, FRONT_PORTS = "127.0.0.80", (80, 443)  # where every host name leads in a process task's own network
 
 
 class Adopt(NamedTuple):
@@ -16,12 +17,27 @@ class Adopt(NamedTuple):
     tree: str
     pid: int  # as the tracer sees it
     hosts: tuple[str, ...] = ()  # addresses at which only traced processes listen
+    front: tuple[str, int] | None = None  # a connection to this address is counted as one to this port, the gateway's
+    has_doors: bool = False  # each connection to another of its loopback ports is announced with `Dialling`
 
 
 class Adopted(NamedTuple):
     tree: str
     error: str
     cannot_start: bool = False  # its program is at fault, and the clock is not
+
+
+class Dialling(NamedTuple):
+    """A thread is about to connect. It waits for `GoOn`, and time does not pass meanwhile."""
+
+    tree: str
+    thread: int
+    host: str
+    port: int
+
+
+class GoOn(NamedTuple):
+    thread: int
 
 
 class Mark(NamedTuple):
@@ -95,9 +111,9 @@ class Report(NamedTuple):
     obstacles: list[tuple[str, str]]  # not reported before: a tree, and what it did that cannot be put on the clock
 
 
-Order = Adopt | Mark | SetFrozen | SetDate | SetStrict | Stay | Look
-Answer = Adopted | Report
-_CLASSES = {kind.__name__: kind for kind in (Adopt, Mark, SetFrozen, SetDate, SetStrict, Stay, Look, Adopted, Report)}
+Order = Adopt | GoOn | Mark | SetFrozen | SetDate | SetStrict | Stay | Look
+Answer = Adopted | Dialling | Report
+_CLASSES = {kind.__name__: kind for kind in get_args(Order | Answer)}
 
 
 def encode(message: Order | Answer) -> bytes:

@@ -40,7 +40,7 @@ class Quiet:
         stops, suspect = self._stops, self._last_busy
         if suspect and stops.threads.get(suspect.tid) is suspect and suspect.wants_cpu():
             return False
-        if any(timer.is_brief for timer in stops.timers.values()):
+        if stops.at_doors or any(timer.is_brief for timer in stops.timers.values()):
             return False
         threads = list(stops.threads.values())
         before = [thread.runs() for thread in threads]

@@ -11,6 +11,7 @@ from spotdrill.tracer.messages import (
     Adopt,
     Adopted,
     Answer,
+    GoOn,
     Look,
     Mark,
     Report,
@@ -56,6 +57,8 @@ class Tracer:
         kernel.prctl(_SET_TIMER_SLACK, 1000)
         while True:
             pause = self._step()
+            while self._stops.sockets.dialling:
+                self._send(self._stops.sockets.dialling.pop(0))
             ready = select.select([self._orders, self._children], [], [], pause / SECOND)[0]
             if self._children in ready:
                 os.read(self._children, 128)
@@ -93,6 +96,9 @@ class Tracer:
             match order:
                 case Adopt():
                     self._adopt(order)
+                case GoOn():
+                    self._stops.let_dial(order.thread)
+                    self._stirred_at = time.monotonic_ns()
                 case SetDate():
                     self._offsets.wall = round(order.shift * SECOND) + self._skipped
                     self._stops.publish()
@@ -113,7 +119,7 @@ class Tracer:
         raise NotImplementedError
 
     def _adopt(self, order: Adopt) -> None:
-        self._stops.sockets.hosts.update(order.hosts)
+        self._stops.sockets.adopt(order)
         try:
             self._stops.adopt(order.tree, order.pid)
         except OSError as error:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spotdrill.tracer import kernel
-from spotdrill.tracer.messages import Link, Peer
+from spotdrill.tracer.messages import Adopt, Dialling, Link, Peer
 from spotdrill.tracer.tracees import Detour, Process, Thread
 
 CALLS = ("connect", "listen", "sendto")
@@ -37,14 +37,22 @@ class Sockets:
         self.peers: dict[Peer, None] = {}  # each untraced one that was ever reached, in order
         self.dials = 0  # a connection may open and close between two looks
         self._processes = processes
+        self.dialling: list[Dialling] = []  # not yet told to the harness
+        self._trees: dict[str, Adopt] = {}
         self._ports: set[int] = set()
         self._open: dict[int, _Socket] = {}  # by inode
+
+    def adopt(self, order: Adopt) -> None:
+        self.hosts.update(order.hosts)
+        self._trees[order.tree] = order
 
     def begin(self, thread: Thread, name: str, arguments: Sequence[int]) -> Detour | None:
         process, descriptor = thread.process, kernel.as_int(arguments[0])
         address = b"" if name == "listen" else process.read(arguments[4 if name == "sendto" else 1], 24)
         if name == "sendto" and _port_in(address) != _NAME_SERVER_PORT:
             return None
+        if name == "connect" and self._needs_a_door(process, descriptor, address):
+            self.dialling.append(Dialling(process.tree, thread.tid, _dialled_host(address), _port_in(address)))
 
         def finish(result: int) -> int:
             if result >= 0 or result == -errno.EINPROGRESS:
@@ -71,6 +79,16 @@ class Sockets:
                 links.append(Link(known.port, sent - resent + unsent, None if has_unread else received))
         return links
 
+    def _needs_a_door(self, process: Process, descriptor: int, address: bytes) -> bool:
+        tree = self._trees.get(process.tree)
+        if not (tree and tree.has_doors and tree.front and (port := _port_in(address))):
+            return False
+        host = _dialled_host(address)
+        if (host, port) == ("127.0.0.1", tree.front[1]) or not (host.startswith("127.") or host == "::1"):
+            return False
+        with kernel.copy_socket(process.pidfd, descriptor) as copy:
+            return copy.type == socket.SOCK_STREAM and _tcp_info(copy)[0] == _CLOSED
+
     def _note_peer(self, process: Process, descriptor: int, copy: socket.socket, address: bytes) -> None:
         if copy.family == socket.AF_UNIX and copy.type == socket.SOCK_STREAM:
             listener, path = copy.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED), copy.getpeername()
@@ -82,7 +100,9 @@ class Sockets:
         if copy.type == socket.SOCK_STREAM and not is_inner:
             if _tcp_info(copy)[0] == _CLOSED:
                 return
-            host = _host_in(address)
+            host, tree = _host_in(address), self._trees.get(process.tree)
+            if tree and tree.front and host == tree.front[0]:
+                port = tree.front[1]
             is_local = host.startswith("127.") or host in ("::", "0.0.0.0", copy.getsockname()[0].split("ffff:")[-1])
             if not (is_inner := host in self.hosts or (is_local and port in self._ports)):
                 self._note_dial(Peer(process.tree, host, port))
@@ -152,3 +172,8 @@ def _host_in(address: bytes) -> str:
     if address[0] == socket.AF_INET:
         return socket.inet_ntop(socket.AF_INET, address[4:8])
     return socket.inet_ntop(socket.AF_INET6, address[8:24]).removeprefix("::ffff:")
+
+
+def _dialled_host(address: bytes) -> str:
+    host = _host_in(address)
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -36,6 +36,7 @@ class Stops:
         self.obstacles: dict[tuple[str, str], None] = {}
         self.timed_out: set[int] = set()  # threads interrupted for a socket's timeout
         self.held: set[int] = set()  # spinning threads, stopped for as long as a look takes
+        self.at_doors: set[int] = set()  # threads stopped until the harness is ready for their connection
         self._ended_cpu = 0
         self._vdso = Vdso()
         self._waits = Waits(self.offsets, self.timers)
@@ -67,6 +68,12 @@ class Stops:
             with suppress(ProcessLookupError):
                 kernel.ptrace(kernel.UNTIL_CALL_ENDS, self.held.pop())
 
+    def let_dial(self, tid: int) -> None:
+        if tid in self.at_doors:
+            self.at_doors.remove(tid)
+            with suppress(ProcessLookupError):
+                kernel.ptrace(kernel.UNTIL_CALL_ENDS, tid)
+
     def handle_waiting(self) -> bool:
         """Returns whether any thread had stopped or ended."""
         for count in range(_MOST_STOPS):
@@ -92,6 +99,9 @@ class Stops:
                 self._begin_call(thread)
                 if thread.is_spinning and tid in self.timers:
                     self.held.add(tid)
+                    return
+                if self.sockets.dialling and self.sockets.dialling[-1].thread == tid:
+                    self.at_doors.add(tid)
                     return
                 request = kernel.UNTIL_CALL_ENDS if thread.detour else request
             elif number == _CALL_ENDED:
@@ -181,6 +191,7 @@ class Stops:
         self._waits.paused.pop(tid, None)
         self.timed_out.discard(tid)
         self.held.discard(tid)
+        self.at_doors.discard(tid)
         if thread := self.threads.pop(tid, None):
             self._ended_cpu += thread.cpu()
             thread.close()
