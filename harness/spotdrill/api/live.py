@@ -1,30 +1,26 @@
 """A testbed that is driven step by step."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
-from spotdrill.api.engine import Engine
+from spotdrill.api.loop_thread import LoopThread
 from spotdrill.api.result import DrillFailed, Result, timeline_in
 from spotdrill.api.settings import Settings, as_document
 from spotdrill.api.stepper import Stepper
 from spotdrill.checks.result import ScenarioResult
-from spotdrill.driver.background import first_of
-from spotdrill.driver.drill import Drill
 from spotdrill.driver.faults import Missed
 from spotdrill.driver.options import Options
+from spotdrill.driver.session import Session
 from spotdrill.driver.stage import open_stage
-from spotdrill.driver.standing.testbed import StandingTestbed
+from spotdrill.driver.standing.testbed import StandingTestbed, lone_step
 from spotdrill.driver.suite import judge_saved
 from spotdrill.errors import SpecError, suggest
 from spotdrill.load.plan import Plan
-from spotdrill.load.references import check_steps
-from spotdrill.load.validation import validate
 from spotdrill.spec.faults import Victims
-from spotdrill.spec.scenario import Moment, Point, Scenario, Step
+from spotdrill.spec.scenario import Moment, Point, Step
 from spotdrill.spec.values import parse_duration
 
 T = TypeVar("T")
@@ -46,7 +42,7 @@ class LiveTestbed:
     environment: dict[str, str]  # the endpoint, keys and QUEUE_URL, for a client in the test itself
 
     def __init__(
-        self, engine: Engine, plan: Plan, options: Options, conclude: Callable[[list[ScenarioResult]], Result]
+        self, engine: LoopThread, plan: Plan, options: Options, conclude: Callable[[list[ScenarioResult]], Result]
     ) -> None:
         self._engine, self._plan, self._options, self._conclude = engine, plan, options, conclude
         self._folder = options.out / plan.name
@@ -58,24 +54,24 @@ class LiveTestbed:
     @property
     def now(self) -> float:
         """Seconds on the testbed's clock."""
-        return self._drill.clock.now()
+        return self._session.journal.clock.now()
 
     @property
     def tasks(self) -> list[str]:
         """Those that have been launched and have not ended."""
-        return list(self._drill.tasks.live)
+        return list(self._stepper.tasks.live)
 
     @property
     def done(self) -> list[str]:
         """The jobs that `done:` has shown to be done, in the order in which they were sent."""
-        return [job.id for job in list(self._drill.ledger.jobs.values()) if job.is_done and job.evidence]
+        return [job.id for job in list(self._session.journal.ledger.jobs.values()) if job.is_done and job.evidence]
 
     def send(self, count: int | None = None, *, kind: Literal["healthy", "poison", "stuck"] = "healthy") -> list[str]:
         """Returns the jobs' ids. By default it sends `jobs.count`."""
         __tracebackhide__ = True
         send = self._step("send", do={"send": {"count": count, "kind": kind}}).do.send
         assert send
-        return self._do("send", lambda: self._drill.workload.send(send))
+        return self._do("send", lambda: self._stepper.workload.send(send))
 
     def wait_for(
         self,
@@ -95,8 +91,7 @@ class LiveTestbed:
         step = self._step("wait_for", at=what, nth=nth, service=service, call=call, do="kill")
         if not (hold := self._do(name, lambda: self._stepper.wait_for(step, seconds))):
             return Arrival()
-        known = self._drill.ledger.job_of
-        return Arrival(hold.task.name, tuple(dict.fromkeys(known[id].id for id in hold.ids if id in known)))
+        return Arrival(hold.task.name, tuple(job.id for job in self._session.journal.ledger.named(hold.ids)))
 
     def advance(self, duration: Duration) -> None:
         """Let this much time pass. Work takes real time, and idle time is skipped."""
@@ -120,10 +115,10 @@ class LiveTestbed:
             raise SpecError(f"`{action.name}` aims at no task. Leave out {task!r}.")
 
         async def act() -> list[str]:
-            live = self._drill.tasks.live
+            live = self._stepper.tasks.live
             if task and task not in live:
                 raise Missed(f"no running task is named {task!r}. {suggest(task, live)}")
-            return [it.name for it in await self._stepper.act(action, live.get(task or ""))]
+            return [victim.name for victim in await self._stepper.strike(action, live.get(task or ""))]
 
         return self._do(action.name, act)
 
@@ -131,7 +126,7 @@ class LiveTestbed:
         """Let the jobs settle, end the tasks, and judge. The end of the `with` block does this if the test has not."""
         __tracebackhide__ = True
         if self._result is None:
-            self._engine.soon(lambda: self._drill.background.spawn(self._stepper.finish()))
+            self._engine.soon(lambda: self._session.background.spawn(self._stepper.run_out()))
         result = self._judged()
         if check:
             result.check()
@@ -143,34 +138,27 @@ class LiveTestbed:
 
     def abort(self) -> Result:
         """End the tasks at once. The verdict is inconclusive."""
-        self._engine.soon(lambda: self._drill.abort("cancelled", "The test ended before the jobs had settled."))
+        self._engine.soon(lambda: self._session.abort("cancelled", "The test ended before the jobs had settled."))
         return self._judged()
 
     async def _run(self) -> None:
         async with open_stage(self._options, [self._plan]) as stage:
-            drill = self._drill = Drill(self._plan, stage, self._options, self._folder, standing=True)
-            self._stepper = Stepper(drill)
-            running = asyncio.ensure_future(drill.run())
-            await first_of(asyncio.shield(running), drill.is_up.wait())
-            if drill.is_up.is_set():
-                drill.background.spawn(self._open_front_door())
-            await running
+            self._session = Session(self._plan, stage, self._options, self._folder, Stepper)
+            await self._session.run(self._open_front_door)
 
     async def _open_front_door(self) -> None:
-        door = StandingTestbed(self._drill)
+        self._stepper = cast(Stepper, self._session.drill.script)
+        door = StandingTestbed(self._session.drill)
         await door.open_front_door(0)
         self.environment = door.environment
         self._up.set_result(None)
 
     def _step(self, name: str, **settings: Any) -> Step:
         __tracebackhide__ = True
-        document = as_document({"steps": [settings]}, name)
         try:
-            scenario = validate(Scenario, document)
-            check_steps(document, scenario, self._plan.testbed)
+            return lone_step(as_document(settings, name).data, self._plan.testbed)
         except SpecError as error:
-            raise SpecError(f"{name}(): {str(error).partition('steps[0].')[2]}") from None  # there is no such file
-        return scenario.steps[0]
+            raise SpecError(f"{name}(): {error}") from None
 
     def _do(self, name: str, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         __tracebackhide__ = True
@@ -185,7 +173,7 @@ class LiveTestbed:
                 outcome.set_exception(miss)
 
         # As a part of the drill, so that it ends with it.
-        self._engine.soon(lambda: self._drill.background.spawn(attempt()))
+        self._engine.soon(lambda: self._session.background.spawn(attempt()))
         try:
             return self._unless_ended(outcome)
         except Missed as miss:
