@@ -1,6 +1,7 @@
 """The failures that are reported as a message and an exit status, with no traceback."""
 
 import difflib
+import functools
 from collections.abc import Iterable
 
 
@@ -28,3 +29,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.lower()[:200], lowered, n=1):
         return f"Use `{lowered[nearest[0]]}` if that is what you meant"
     return f"Use one of: {', '.join(names)}" if names else "Remove it"
+
+
+@functools.cache
+def say_once(line: str) -> None:
+    """At once, for whoever is waiting. With no logging set up, it goes to the standard error."""
+    import logging  # slow to import, and seldom needed
+
+    logging.getLogger("spotdrill").warning(line)

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from spotdrill.aws import Account
 from spotdrill.gateway import credentials
@@ -22,7 +23,14 @@ _ALWAYS_OURS = {"AWS_ENDPOINT_URL_SQS", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}
 class Environment:
     """As seen through one endpoint."""
 
-    def __init__(self, testbed: Testbed, account: Account, gateway: Address, service: Service | None = None) -> None:
+    def __init__(
+        self,
+        testbed: Testbed,
+        account: Account,
+        gateway: Address,
+        service: Service | None = None,
+        scratch: Path | None = None,
+    ) -> None:
         self._testbed = testbed
         self._account = account
         self.gateway = gateway
@@ -37,6 +45,7 @@ class Environment:
             "endpoint.host": gateway.host,
             "endpoint.port": str(gateway.port),
             "python": sys.executable,
+            "scratch": str(scratch or ""),
             "account": account.id,
             "region": account.region,
             "webhook.url": f"{gateway.url}/webhook",

@@ -1,7 +1,5 @@
 """Whether time may pass faster than it really does. A wrong yes here is a wrong verdict."""
 
-import functools
-import logging
 from collections.abc import Awaitable
 
 from spotdrill.clock import Clock
@@ -11,6 +9,7 @@ from spotdrill.driver.lockstep import Lockstep, Passage
 from spotdrill.driver.script import Script
 from spotdrill.driver.task import LiveTask
 from spotdrill.driver.tasks import Tasks
+from spotdrill.errors import say_once
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.runtime.contract import Host
 from spotdrill.runtime.tracing import SWITCH
@@ -106,14 +105,8 @@ class Pace:
 
     def _note_off_clock(self, reason: str) -> None:
         if not self._is_off_clock and self._clock.mode != "real":
-            _say_once(f"Time is not skipped while a task runs: {reason}.")
+            say_once(f"Time is not skipped while a task runs: {reason}.")
         self._is_off_clock = True
-
-
-@functools.cache
-def _say_once(line: str) -> None:
-    """At once, for whoever is waiting. With no logging set up, it goes to the standard error."""
-    logging.getLogger("spotdrill").warning(line)
 
 
 async def _flush(tasks: set[LiveTask]) -> None:

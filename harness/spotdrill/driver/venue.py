@@ -27,9 +27,9 @@ class Venue:
 
     async def open_endpoint(self, caller: Caller, service: Service | None = None) -> Environment:
         await self.gateway.open(caller)
-        address = await self.host.expose(caller.port)
+        address = await self.host.expose(caller.port, self.gateway.server_of(caller))
         caller.url = address.url
-        return Environment(self.testbed, self.account, address, service)
+        return Environment(self.testbed, self.account, address, service, self.host.scratch)
 
     async def run(
         self, key: str, words: Sequence[str], must_work: bool, through: Environment | None = None, **job: str

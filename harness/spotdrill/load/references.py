@@ -10,7 +10,7 @@ from spotdrill.spec.scenario import Scenario
 from spotdrill.spec.testbed import Testbed
 from spotdrill.spec.variables import CREDENTIALS, references
 
-_EVERYWHERE = ("endpoint", "endpoint.host", "endpoint.port", "python", "account", "region", "webhook.url")
+_EVERYWHERE = ("endpoint", "endpoint.host", "endpoint.port", "python", "scratch", "account", "region", "webhook.url")
 
 
 def variable_names(testbed: Testbed) -> list[str]:

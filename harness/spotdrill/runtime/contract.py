@@ -72,6 +72,9 @@ class Running(Protocol):
 
     async def thaw(self) -> None: ...
 
+    async def execute(self, container: str, command: Sequence[str], limit: float) -> Finished | None:
+        """Run a command on the task's own network and disk, off the clock. None if it outlasts `limit`."""
+
     async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
         """For a host with no tracer: wait until no process seems to want the CPU, then pass on the output so far.
 

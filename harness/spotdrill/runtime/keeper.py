@@ -12,6 +12,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 if __name__ == "__main__":  # it runs without site-packages, which are slow to load
@@ -37,9 +38,15 @@ def main() -> None:
     _report(control, {"isolates": can_isolate, "fences": can_fence, "obstacle": obstacle})
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while fds := socket.recv_fds(control, 1, 4)[1]:
+        _start(fds, can_isolate, control)
+
+
+def _start(fds: list[int], can_isolate: bool, control: socket.socket) -> None:
+    try:
         if os.fork() == 0:
             control.close()
             _trace(fds[0]) if len(fds) == 1 else _shepherd(fds, can_isolate)
+    finally:
         for fd in fds:
             os.close(fd)
 
@@ -78,7 +85,7 @@ def _fence_in(request: dict[str, Any], supply: socket.socket | None) -> tuple[Du
     if not (supply or request["private"]):
         return {}, []
     store = disk.make_store(request["home"])
-    duties = Inside(supply, store).duties if supply else {}
+    duties = Inside(supply, store, lambda fds: _start(fds, False, supply)).duties if supply else {}
     return duties, disk.cover(request["private"], request["shared"] + sockets, store) if request["private"] else []
 
 
@@ -123,10 +130,8 @@ def _shepherd(fds: list[int], can_isolate: bool) -> NoReturn:
 
 
 def _report(line: socket.socket, news: dict[str, Any]) -> None:
-    try:  # noqa: SIM105 (contextlib is slow to import)
+    with suppress(OSError):  # the harness has gone, and the tree must still be ended
         line.sendall(json.dumps(news).encode() + b"\n")
-    except OSError:
-        pass  # the harness has gone, and the tree must still be ended
 
 
 def _next_byte(line: socket.socket) -> bytes:
@@ -141,10 +146,8 @@ def _next_of(awaited: list[int], duties: Duties) -> int:
         for ready in select.select([*awaited, *duties], [], [])[0]:
             if ready in awaited:
                 return ready
-            try:  # noqa: SIM105
+            with suppress(OSError):  # whoever asked has gone
                 duties[ready]()
-            except OSError:
-                pass  # whoever asked has gone
 
 
 def _wait(pid: int, line: socket.socket, woken: int, duties: Duties) -> int:
@@ -156,7 +159,9 @@ def _wait(pid: int, line: socket.socket, woken: int, duties: Duties) -> int:
             continue
         if _next_of([line.fileno(), woken], duties) != woken:
             os.kill(pid, signal.SIGKILL)
-            return _exit_code(os.waitpid(pid, 0)[1])
+            while (last := os.waitpid(-1, 0))[0] != pid:  # a PID 1 ends only once the rest of its namespace is reaped
+                pass
+            return _exit_code(last[1])
         os.read(woken, 4096)
 
 
@@ -176,10 +181,8 @@ def _kill_survivors(group: int) -> None:
     except ChildProcessError:
         pass
     except OSError:  # there is no /proc. A group's id is not reused while it has a member
-        try:  # noqa: SIM105
+        with suppress(OSError):
             os.killpg(group, signal.SIGKILL)
-        except OSError:
-            pass
 
 
 def _become(

@@ -1,29 +1,42 @@
-"""The process runtime: each task is PID 1 of a namespace of its own, with a terminal for its output."""
+"""The process runtime: each task is PID 1 of a machine of its own, as far as this one allows."""
 
 import asyncio
 import os
-import signal
 import site
+import socket
 import tempfile
 import termios
 import tty
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 from spotdrill.clock import Clock
-from spotdrill.errors import TestbedError
-from spotdrill.history.events import Process
+from spotdrill.errors import TestbedError, say_once
 from spotdrill.load.plan import Plan
-from spotdrill.runtime import procfs
-from spotdrill.runtime.contract import Address, Exit, Finished, Launch
-from spotdrill.runtime.spawner import Spawner, Tree
+from spotdrill.runtime.contract import Address, Finished, Launch, Serve
+from spotdrill.runtime.fence import layout
+from spotdrill.runtime.fence.doors import Doors
+from spotdrill.runtime.running_process import RunningProcess
+from spotdrill.runtime.spawner import Fence, Gate, Spawner
 from spotdrill.runtime.tracing import LONGEST_LINE, TURNED_OFF, Tracing, is_turned_off
 from spotdrill.scratch import scratch_folder
+from spotdrill.tracer.messages import FRONT, Dialling, GoOn
 
 _WINDOW = (50, 1000)  # wide, or a logger that wraps lines could cut an id in two
-_READS_AT_ONCE = 32  # more than a terminal buffers, yet a flood cannot starve the event loop
+_NO_PID_NAMESPACES = (
+    "No PID namespaces here: PID 1's rules were applied to a process group, so a worker that acts on its own process "
+    "id was not checked."
+)
+_NO_PROC = (
+    "No PID namespaces or /proc here: a PID 1 with no SIGTERM handler dies of it, where on Fargate it would run on "
+    "until stopTimeout. Use Docker to check that."
+)
+_SHARED_DISK = "Tasks shared this machine's disk, so work that a dead task kept in a file was not checked."
+_SHARED_NETWORK = (
+    "Tasks shared this machine's network, so two could not listen on one port, and only HTTPS_PROXY kept them from AWS."
+)
 
 
 class ProcessRuntime:
@@ -34,13 +47,10 @@ class ProcessRuntime:
 
     @property
     def limits(self) -> tuple[str, ...]:
-        if self._spawner.isolates:
-            return ()
-        if Path("/proc/self/task").is_dir():
-            return ("No PID namespaces here: PID 1's rules were applied to a process group, so a worker that acts on "
-                    "its own process id was not checked.",)  # fmt: skip
-        return ("No PID namespaces or /proc here: a PID 1 with no SIGTERM handler dies of it, where on Fargate it "
-                "would run on until stopTimeout. Use Docker to check that.",)  # fmt: skip
+        limits = [] if self._spawner.fences and not self.untraced_because else [_SHARED_NETWORK]
+        if not self._spawner.isolates:
+            return (_NO_PID_NAMESPACES if Path("/proc/self/task").is_dir() else _NO_PROC, _SHARED_DISK, *limits)
+        return tuple(limits)
 
     @property
     def untraced_because(self) -> str:
@@ -51,69 +61,73 @@ class ProcessRuntime:
 
     @asynccontextmanager
     async def host(self, plan: Plan, clock: Clock) -> AsyncIterator["ProcessHost"]:
-        with scratch_folder() as homes:
-            host = ProcessHost(self._spawner, plan, homes, self.untraced_because)
+        with scratch_folder() as folder:
+            tracing = None
+            if not self.untraced_because:
+                line = await asyncio.open_unix_connection(sock=self._spawner.start_tracer(), limit=LONGEST_LINE)
+                tracing = Tracing(*line)
+            host = ProcessHost(self._spawner, plan, folder, tracing, self.untraced_because)
             try:
-                if not host.untraced_because:
-                    line = await asyncio.open_unix_connection(sock=self._spawner.start_tracer(), limit=LONGEST_LINE)
-                    host.tracing = Tracing(*line)
                 yield host
             finally:
                 await host.close()
 
 
 class ProcessHost:
-    def __init__(self, spawner: Spawner, plan: Plan, homes: Path, untraced_because: str) -> None:
-        self.tracing: Tracing | None = None
-        self.untraced_because = untraced_because
+    def __init__(self, spawner: Spawner, plan: Plan, folder: Path, tracing: Tracing | None, why_not: str) -> None:
+        self.tracing, self.untraced_because = tracing, why_not
+        self.scratch = folder / "scratch"
+        self.scratch.mkdir()
         self._spawner = spawner
         self._testbed = plan.testbed
-        self._homes = homes
+        self._homes = folder
         self._running: set[RunningProcess] = set()
+        self._servers: dict[int, Serve] = {}
+        self._doors: dict[str, Doors] = {}  # by task
+        # Only the tracer can tell when a task wants a server of the user's.
+        self._closes_network = bool(tracing) and spawner.fences and plan.testbed.network == "closed"
+        if tracing:
+            tracing.on_dialling = partial(self._open_door, tracing)
 
-    async def expose(self, port: int) -> Address:
+    async def expose(self, port: int, serve: Serve) -> Address:
+        self._servers[port] = serve
         return Address("127.0.0.1", port)
 
-    async def launch(self, launch: Launch) -> "RunningProcess":
-        service = launch.service
+    async def launch(self, launch: Launch) -> RunningProcess:
+        service, cwd = launch.service, self._folder(launch.service.cwd)
         command = [launch.expand(word) for word in service.command or ()]
-        environment = self._with_home(launch.environment({**service.env, **service.secrets}))
-        terminal, theirs = os.openpty()
-        try:
+        variables = launch.environment({**service.env, **service.secrets})
+        environment = self._with_home(variables, has_own_network=self._closes_network)
+        private = layout.private_folders(self._folder("."), cwd) if self._spawner.isolates else []
+        with ExitStack() as undo:
+            doors = None
+            if self._closes_network:
+                doors = self._doors[launch.task] = Doors(self._servers, launch.gateway.port)
+            undo.callback(self._close_doors, launch.task)
+            shared = layout.shared_paths(self._testbed, service, self.scratch)
+            fence = Fence(environment["HOME"], private, shared, doors and doors.far_supply)
+            terminal, theirs = os.openpty()
+            undo.callback(os.close, terminal)
+            undo.callback(os.close, theirs)
             tty.setraw(theirs)
             termios.tcsetwinsize(theirs, _WINDOW)
-            cwd = self._folder(service.cwd)
-            line = self._spawner.start(
-                command,
-                environment,
-                cwd,
-                (theirs, theirs),
-                True,
-                service.init,
-                "traced" if self.tracing else "untraced",
-            )
-            tree = await self._spawner.attach(line, command[0], partial(self._adopt, launch.task))
-        except BaseException:
-            os.close(terminal)
-            os.close(theirs)
-            raise
-        running = RunningProcess(tree, (terminal, theirs), launch, self._spawner.isolates)
+            gate: Gate = "traced" if self.tracing else "untraced"
+            line = self._spawner.start(command, environment, cwd, (theirs, theirs), True, service.init, gate, fence)
+            tree = await self._spawner.attach(line, command[0], partial(self._adopt, launch))
+            undo.pop_all()
+        for folder in tree.uncovered:
+            say_once(f"Tasks share {folder}, which cannot be given a private layer here, so their files outlive them.")
+        run_inside = partial(self._run, environment=environment, cwd=cwd, within=doors and doors.supply)
+        running = RunningProcess(tree, (terminal, theirs), launch, self._spawner.isolates, run_inside)
         self._running.add(running)
         running.exited.add_done_callback(lambda _: self._forget(launch.task, running))
         return running
 
     async def run(self, command: Sequence[str], environment: Mapping[str, str], limit: float) -> Finished:
-        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            outputs = (stdout.fileno(), stderr.fileno())
-            line = self._spawner.start(command, self._with_home(environment), self._folder("."), outputs)
-            tree = await self._spawner.attach(line, command[0])
-            try:
-                code = await asyncio.wait_for(tree.wait(), limit)
-            except TimeoutError:
-                raise TestbedError(f"`{command[0]}` did not finish within {limit:g}s.") from None
-            stdout.seek(0)
-            stderr.seek(0)
-            return Finished(code, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
+        finished = await self._run(command, limit, self._with_home(environment), self._folder("."))
+        if finished is None:
+            raise TestbedError(f"`{command[0]}` did not finish within {limit:g}s.")
+        return finished
 
     async def close(self) -> None:
         for running in self._running:
@@ -122,12 +136,43 @@ class ProcessHost:
         if self.tracing:
             self.tracing.close()
 
-    async def _adopt(self, task: str, pid: int) -> None:
-        if self.tracing:
-            await self.tracing.adopt(task, pid)
+    async def _run(
+        self,
+        command: Sequence[str],
+        limit: float,
+        environment: Mapping[str, str],
+        cwd: Path,
+        within: socket.socket | None = None,
+    ) -> Finished | None:
+        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+            line = self._spawner.start(command, environment, cwd, (stdout.fileno(), stderr.fileno()), within=within)
+            tree = await self._spawner.attach(line, command[0])
+            try:
+                code = await asyncio.wait_for(tree.wait(), limit)
+            except TimeoutError:
+                return None
+            stdout.seek(0)
+            stderr.seek(0)
+            return Finished(code, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
 
-    def _forget(self, task: str, running: "RunningProcess") -> None:
+    async def _adopt(self, launch: Launch, pid: int) -> None:
+        if doors := self._doors.get(launch.task):
+            await doors.open_gateway()
+        if self.tracing:
+            front = (FRONT, launch.gateway.port) if doors else None
+            await self.tracing.adopt(launch.task, pid, front=front, has_doors=bool(doors))
+
+    def _open_door(self, tracing: Tracing, dialling: Dialling) -> None:
+        if doors := self._doors.get(dialling.tree):
+            doors.expect((dialling.host, dialling.port), partial(tracing.send, GoOn(dialling.thread)))
+
+    def _close_doors(self, task: str) -> None:
+        if doors := self._doors.pop(task, None):
+            doors.close()
+
+    def _forget(self, task: str, running: RunningProcess) -> None:
         self._running.discard(running)
+        self._close_doors(task)
         if self.tracing:
             self.tracing.release(task)
 
@@ -137,7 +182,7 @@ class ProcessHost:
             raise TestbedError(f"The working directory {folder} does not exist. Check `cwd`.")
         return folder
 
-    def _with_home(self, environment: Mapping[str, str]) -> dict[str, str]:
+    def _with_home(self, environment: Mapping[str, str], has_own_network: bool = False) -> dict[str, str]:
         home = tempfile.mkdtemp(dir=self._homes)
         # Some SDKs find the home directory without $HOME, and would read the user's real profile.
         files = {"AWS_CONFIG_FILE": f"{home}/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": f"{home}/.aws/credentials"}
@@ -145,74 +190,13 @@ class ProcessHost:
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": home,
             "PYTHONUSERBASE": site.getuserbase(),  # or the new home would hide what `pip install --user` put there
-            **self._fence(environment),
+            **({} if has_own_network or self._testbed.network == "open" else _proxy(environment)),
             **environment,
             **files,
         }
 
-    def _fence(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """The AWS CLI v1 and older SDKs ignore the endpoint. As their proxy, the gateway refuses them and says why."""
-        if self._testbed.network != "closed":
-            return {}
-        proxy = {"HTTPS_PROXY": environment.get("AWS_ENDPOINT_URL", ""), "NO_PROXY": "localhost,127.0.0.1,::1"}
-        return proxy | {name.lower(): value for name, value in proxy.items()}
 
-
-class RunningProcess:
-    stop_signal = "SIGTERM"
-
-    def __init__(self, tree: Tree, terminal: tuple[int, int], launch: Launch, isolated: bool) -> None:
-        self._tree = tree
-        # Our copy of the task's end stays open, so that a task may close its own and open /dev/stdout again.
-        self._terminal, self._theirs = terminal
-        self._on_output: Callable[[bytes], None] = launch.on_output
-        self._port = launch.gateway.port
-        self._init = launch.service.init
-        self._isolated = isolated
-        os.set_blocking(self._terminal, False)
-        asyncio.get_running_loop().add_reader(self._terminal, self.read_output)
-        self.exited: asyncio.Future[Exit] = asyncio.ensure_future(self._wait())
-
-    async def processes(self) -> tuple[Process, ...]:
-        found = procfs.process_tree(self._tree.pid, signal.SIGTERM, self._port)
-        return (Process("init", 0, True), *found[1:]) if self._init and found else found
-
-    async def stop(self) -> None:
-        # The kernel drops a signal that a real PID 1 has no handler for.
-        if self._isolated or self._init or procfs.handles(self._tree.pid, signal.SIGTERM) is not False:
-            self._tree.signal(signal.SIGTERM)
-
-    async def kill(self) -> None:
-        self._tree.kill()
-
-    async def freeze(self) -> None:
-        self._tree.signal_all(signal.SIGSTOP, self._pids)
-
-    async def thaw(self) -> None:
-        self._tree.signal_all(signal.SIGCONT, self._pids)
-
-    async def settle(self, limit: float, cpu_limit: float | None = None) -> None:
-        if not self.exited.done():
-            await procfs.settle(self._tree.pid, limit, cpu_limit)
-            self.read_output()
-
-    def read_output(self) -> None:
-        with suppress(BlockingIOError):
-            for _ in range(_READS_AT_ONCE if self._terminal >= 0 else 0):
-                self._on_output(os.read(self._terminal, 65536))
-
-    async def flush_output(self) -> None:
-        self.read_output()
-
-    def _pids(self) -> list[int]:
-        return [pid for pid, _ in procfs.pids(self._tree.pid)]
-
-    async def _wait(self) -> Exit:
-        try:
-            return Exit(await self._tree.wait())
-        finally:
-            self.read_output()
-            asyncio.get_running_loop().remove_reader(self._terminal)
-            os.close(self._terminal)
-            os.close(self._theirs)
-            self._terminal = -1
+def _proxy(environment: Mapping[str, str]) -> dict[str, str]:
+    """The AWS CLI v1 and older SDKs ignore the endpoint. Outside a fence, the gateway is their proxy."""
+    proxy = {"HTTPS_PROXY": environment.get("AWS_ENDPOINT_URL", ""), "NO_PROXY": "localhost,127.0.0.1,::1"}
+    return proxy | {name.lower(): value for name, value in proxy.items()}

@@ -16,6 +16,8 @@ from typing import Any, Literal, Self
 
 from spotdrill.errors import TestbedError
 
+Gate = Literal["traced", "untraced"]
+
 
 @dataclass(frozen=True, slots=True)
 class Fence:
@@ -131,15 +133,16 @@ class Spawner:
         outputs: tuple[int, int],
         isolate: bool = False,
         init: bool = False,
-        gate: Literal["traced", "untraced"] | None = None,
-        fence: Fence = Fence(),  # noqa: B008 (it is frozen)
+        gate: Gate | None = None,
+        fence: Fence = Fence(),
+        within: socket.socket | None = None,
     ) -> socket.socket:
-        """Ask for a tree without waiting for it. `attach` takes the result."""
+        """Ask for a tree without waiting for it. `attach` takes the result. `within` is another tree's supply."""
         request = {"command": list(command), "env": dict(env), "cwd": str(cwd)}
         ways = {"isolate": isolate, "init": init, "gate": gate}
         disk = {"home": fence.home, "private": fence.private, "shared": fence.shared}
         supply = [fence.supply.fileno()] if fence.supply else []
-        return self._ask([*outputs, *supply], json.dumps(request | ways | disk).encode() + b"\n")
+        return self._ask([*outputs, *supply], json.dumps(request | ways | disk).encode() + b"\n", within)
 
     @staticmethod
     async def attach(line: socket.socket, program: str, adopt: Callable[[int], Awaitable[None]] | None = None) -> Tree:
@@ -160,11 +163,11 @@ class Spawner:
             raise
         return Tree(news["pid"], line, rest, handle, news["uncovered"])
 
-    def _ask(self, outputs: Sequence[int], request: bytes) -> socket.socket:
+    def _ask(self, outputs: Sequence[int], request: bytes, within: socket.socket | None = None) -> socket.socket:
         ours, theirs = socket.socketpair()
         try:
             with theirs:
-                socket.send_fds(self._control, [b"."], [theirs.fileno(), *outputs])
+                socket.send_fds(within or self._control, [b"."], [theirs.fileno(), *outputs])
             ours.sendall(request)
         except OSError as error:
             ours.close()

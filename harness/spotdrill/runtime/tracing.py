@@ -32,7 +32,14 @@ class Tracing:
         if not self._orders.is_closing():
             self._orders.write(encode(order))
 
-    async def adopt(self, tree: str, pid: int, hosts: Sequence[str] = (), front: tuple[str, int] | None = None, has_doors: bool = False) -> None:
+    async def adopt(
+        self,
+        tree: str,
+        pid: int,
+        hosts: Sequence[str] = (),
+        front: tuple[str, int] | None = None,
+        has_doors: bool = False,
+    ) -> None:
         """A tree is named `TASK`, `TASK/CONTAINER` or, for a dependency, `/SERVICE`."""
         answer = self._adoptions[tree] = asyncio.get_running_loop().create_future()
         self.trees.add(tree)

@@ -42,7 +42,7 @@ class Commands:
         """None if the program is not there."""
         engine, api = self._engine, self._engine.api
         if place is not None:
-            return await engine.watch(lambda: _execute(api, place, command, environment))
+            return await engine.watch(lambda: execute(api, place, command, environment))
         settings: dict[str, Any] = self._worker | {"entrypoint": command, "environment": environment}
         container = (await engine.call(api.create_container, **settings))["Id"]
         try:
@@ -64,7 +64,7 @@ def _run_once(api: APIClient, container: str) -> Finished | None:
     return _finished(api.wait(container)["StatusCode"], stdout, stderr)
 
 
-def _execute(api: APIClient, container: str, command: list[str], environment: dict[str, str]) -> Finished | None:
+def execute(api: APIClient, container: str, command: list[str], environment: dict[str, str]) -> Finished | None:
     execution = api.exec_create(container, command, environment=environment)["Id"]
     stdout, stderr = api.exec_start(execution, demux=True)
     finished = _finished(api.exec_inspect(execution)["ExitCode"], stdout, stderr)

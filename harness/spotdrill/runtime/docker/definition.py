@@ -34,6 +34,7 @@ class Definitions:
     labels: dict[str, str]
     cores: int
     network: Network
+    scratch: Path | None
 
     def bare(self, image: Image, joins: str | None = None, **host_settings: Any) -> dict[str, Any]:
         """`joins` is a container whose address it shares."""
@@ -55,6 +56,8 @@ class Definitions:
     def like(self, spec: Container, image: Image, task: str, **host_settings: Any) -> dict[str, Any]:
         """A container that sees the same files. `task` names the volumes that its containers share."""
         mounts = [self._mount(volume, task) for volume in spec.volumes]
+        if self.scratch:
+            mounts.append(Mount(str(self.scratch), str(self.scratch), "bind"))
         if with_default_build(spec, self.folder).has_image:
             return self.bare(image, mounts=mounts, **host_settings)
         mounts.append(Mount(_MOUNTED_FOLDER, str(self.folder.resolve()), "bind", read_only=True))

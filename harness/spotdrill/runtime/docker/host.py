@@ -9,7 +9,7 @@ from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_container, remove_labelled
 from spotdrill.load.plan import Plan
-from spotdrill.runtime.contract import Address, Finished, Launch
+from spotdrill.runtime.contract import Address, Finished, Launch, Serve
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.commands import Commands
 from spotdrill.runtime.docker.container import TaskContainer
@@ -34,10 +34,12 @@ class DockerHost:
         network: Network,
         cores: int,
         clock: Clock,
+        scratch: Path,
     ) -> None:
         self.tracing: Tracing | None = None
         self.untraced_because = ""
         self.dependencies: list[str] = []  # the containers of the team's own Compose file
+        self.scratch = scratch
         self._engine = engine
         self._catalogue = catalogue
         self._ecs = ecs
@@ -47,12 +49,14 @@ class DockerHost:
         self._name = name
         self._network = network
         labels = engine.owner.labels | {_SCENARIO_LABEL: name}
-        self._definitions = Definitions(engine, self._folder, labels, cores, network)
+        # Only if it is used, since an engine on another machine cannot mount it.
+        shared = scratch if "${scratch}" in plan.testbed.model_dump_json() else None
+        self._definitions = Definitions(engine, self._folder, labels, cores, network, shared)
         self._tickets: dict[int, int] = {}  # by port
         self._launches: list[asyncio.Task[DockerTask]] = []
         self._commands: Commands | None = None
 
-    async def expose(self, port: int) -> Address:
+    async def expose(self, port: int, serve: Serve) -> Address:
         self._tickets[port] = await self._ecs.expose(port, self._network)
         return Address(self._network.ecs_address, port)
 

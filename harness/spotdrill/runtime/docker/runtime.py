@@ -19,6 +19,7 @@ from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.helper import Helper
 from spotdrill.runtime.docker.host import DockerHost
 from spotdrill.runtime.docker.traced_services import services_on_clock
+from spotdrill.scratch import scratch_folder
 from spotdrill.tracer.messages import SetDate
 
 # By default an engine has addresses for only 31 networks, and other runs need some.
@@ -49,7 +50,9 @@ class DockerRuntime:
             network = ecs.network
             if testbed.compose or testbed.network == "open":
                 network = await stack.enter_async_context(self._network(ecs, name, testbed.network == "closed"))
-            host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores, clock)
+            scratch = stack.enter_context(scratch_folder())
+            scratch.chmod(0o777)  # for an image's own user. Its parent keeps this machine's other users out
+            host = DockerHost(engine, self._catalogue, ecs, plan, name, network, cores, clock, scratch)
             host.untraced_because = await helper.obstacle(images)
             if not host.untraced_because:
                 host.tracing = await stack.enter_async_context(helper.tracing())

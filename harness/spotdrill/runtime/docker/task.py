@@ -1,7 +1,7 @@
 """A task of one or more containers, started in `depends_on` order and stopped in the reverse."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -10,8 +10,9 @@ from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.history.events import Process
-from spotdrill.runtime.contract import Exit, Launch
+from spotdrill.runtime.contract import Exit, Finished, Launch
 from spotdrill.runtime.docker import processes
+from spotdrill.runtime.docker.commands import execute
 from spotdrill.runtime.docker.container import TaskContainer
 from spotdrill.spec.worker import MAIN_CONTAINER, Condition
 
@@ -62,6 +63,15 @@ class DockerTask:
         if running and self._ended_by is None:
             self._ended_by = MAIN_CONTAINER if MAIN_CONTAINER in running else next(iter(running))
         await asyncio.gather(*(it.signal("SIGKILL") for it in running.values()))
+
+    async def execute(self, container: str, command: Sequence[str], limit: float) -> Finished | None:
+        engine, place = self._engine, self._containers[container].id
+        try:
+            async with asyncio.timeout(limit):
+                finished = await engine.watch(lambda: execute(engine.api, place, list(command), {}))
+        except TimeoutError:
+            return None
+        return finished or Finished(127, "", f"`{command[0]}` is not in the image")
 
     async def freeze(self) -> None:
         self._is_frozen = True

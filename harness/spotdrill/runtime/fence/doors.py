@@ -18,8 +18,8 @@ class Doors:
     """Only the gateway's stays open. Any other opens for one connection, so that the port is the task's own to bind."""
 
     def __init__(self, servers: Mapping[int, Serve], gateway_port: int) -> None:
-        self._supply, self.far_supply = socket.socketpair()
-        self._supply.setblocking(False)
+        self.supply, self.far_supply = socket.socketpair()
+        self.supply.setblocking(False)
         self._servers = servers
         self._gateway_port = gateway_port
         self._turn = asyncio.Lock()
@@ -28,6 +28,7 @@ class Doors:
 
     async def open_gateway(self, with_front: bool = False) -> None:
         """`with_front` is for a process with no tracer, whose connections are not announced."""
+        self.far_supply.close()
         fronts = [(FRONT, port) for port in FRONT_PORTS if with_front]
         for address in (("127.0.0.1", self._gateway_port), *fronts):
             serve, listener = self._servers[self._gateway_port], await self._listen(address)
@@ -43,7 +44,7 @@ class Doors:
             work.cancel()
         for listener in self._listeners:
             listener.close()
-        self._supply.close()
+        self.supply.close()
         self.far_supply.close()
 
     async def _admit(self, address: tuple[str, int], go_on: Callable[[], None]) -> None:
@@ -77,14 +78,14 @@ class Doors:
 
     async def _listen(self, address: tuple[str, int]) -> socket.socket:
         loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
-        self._supply.send(bytes([socket.AF_INET6 if ":" in address[0] else socket.AF_INET]))
-        loop.add_reader(descriptor := self._supply.fileno(), is_ready.set)
+        self.supply.send(bytes([socket.AF_INET6 if ":" in address[0] else socket.AF_INET]))
+        loop.add_reader(descriptor := self.supply.fileno(), is_ready.set)
         try:
             await is_ready.wait()
         finally:
             loop.remove_reader(descriptor)
-        if not (made := socket.recv_fds(self._supply, 1, 1)[1]):
-            raise ConnectionAbortedError("the task has ended")
+        if not (made := socket.recv_fds(self.supply, 1, 1)[1]):
+            raise ConnectionAbortedError("the task has ended, or has no such sockets")
         listener = socket.socket(fileno=made[0])
         try:
             listener.setblocking(False)

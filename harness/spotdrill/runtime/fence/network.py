@@ -5,6 +5,8 @@ import os
 import re
 import socket
 import struct
+from collections.abc import Callable
+from contextlib import suppress
 
 from spotdrill.runtime.fence.namespaces import BIND, mount, write
 from spotdrill.tracer.messages import FRONT
@@ -15,22 +17,34 @@ _HEADER_BYTES, _ADDRESS_QUESTION = 12, b"\0\1\0\1"
 
 
 class Inside:
-    """Made in a new network namespace. Only a process in there can make its sockets, so the harness asks this one."""
+    """Made in a new network namespace. Only a process in there can make its sockets, so the harness asks this one.
 
-    def __init__(self, supply: socket.socket, store: str) -> None:
+    An order on `supply` is the family of a socket to send back, or descriptors to pass to `start`.
+    """
+
+    def __init__(self, supply: socket.socket, store: str, start: Callable[[list[int]], None]) -> None:
         self._supply = supply
+        self._start = start
         self._names = socket.socket(type=socket.SOCK_DGRAM)
         fcntl.ioctl(self._names, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
         self._names.bind((_NAME_SERVER, 53))
         _use_our_name_server(store)
-        self.duties = {supply.fileno(): self._give_socket, self._names.fileno(): self._answer_name}
+        with suppress(OSError):  # as in a container, a worker needs no root to listen on port 80
+            write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0")
+        self.duties = {supply.fileno(): self._take_order, self._names.fileno(): self._answer_name}
 
-    def _give_socket(self) -> None:
-        if not (family := self._supply.recv(1)):
+    def _take_order(self) -> None:
+        family, descriptors, *_ = socket.recv_fds(self._supply, 1, 3)
+        if descriptors:
+            self._start(descriptors)
+        elif family:
+            try:
+                with socket.socket(family[0]) as made:
+                    socket.send_fds(self._supply, [b"."], [made.fileno()])
+            except OSError:  # the kernel has no IPv6
+                self._supply.send(b".")
+        else:
             del self.duties[self._supply.fileno()]
-            return
-        with socket.socket(family[0]) as made:
-            socket.send_fds(self._supply, [b"."], [made.fileno()])
 
     def _answer_name(self) -> None:
         query, asker = self._names.recvfrom(512)
