@@ -42,11 +42,18 @@ def as_lines(settings: dict[str, Any]) -> list[str]:
 
 def _about_done(record: Record) -> Iterator[str]:
     ledger, jobs = record.ledger, record.testbed.jobs
-    if seen := {event.part for event in record.events if isinstance(event, PartDone)}:
-        never = [sign.in_words for part, sign in enumerate(record.testbed.signs) if part not in seen]
-        yield f"Of `done.all`, no job had {' or '.join(never) or 'every part'}."
+    seen = {event.part for event in record.events if isinstance(event, PartDone)}
+    never = [sign for part, sign in enumerate(record.testbed.signs) if part not in seen]
+    has_deleted = any(lease.deleted for lease in ledger.leases.values())
+    if has_deleted and any(sign.check for sign in never):
+        yield (
+            "`done.check` printed no job's id. It cannot read a file that a task wrote, since each task has a disk "
+            "of its own. Have both use a file in ${scratch}."
+        )
+    if seen:
+        yield f"Of `done.all`, no job had {' or '.join(sign.in_words for sign in never) or 'every part'}."
     # A worker that deleted nothing may have finished nothing, and then its lines are only claims.
-    elif not any(lease.deleted for lease in ledger.leases.values()):
+    elif not has_deleted:
         if ledger.leases and record.ran_its_course:
             body = f" Each body was {jobs.body}. If the worker expects another, set `jobs.body` or `jobs.samples`."
             yield "No job was finished or deleted." + ("" if jobs.send or jobs.samples else body)
