@@ -12,7 +12,9 @@ _SHOWN = 4
 def repeated_effects(record: Record) -> Iterator[Problem]:
     """Calls are alike if they have one method and path. Those that name no job can only be counted."""
     ledger = record.ledger
-    alike = defaultdict[tuple[str, str, int, str | None], dict[object, Effect]](dict)  # and then by what tells them apart
+    alike = defaultdict[tuple[str, str, int, str | None], dict[object, Effect]](
+        dict
+    )  # and then by what tells them apart
     for number, effect in enumerate(record.events):
         if isinstance(effect, Effect) and effect.task in ledger.tasks:
             for unit in _units(record, effect):
@@ -40,7 +42,9 @@ def _cause(record: Record, effects: tuple[Effect, ...]) -> Cause:
     name = record.testbed.stubs[effects[0].stub].idempotency_key
     if all(effect.key for effect in effects):
         text = f"each attempt had an idempotency key of its own, so {effects[0].stub} took it for a new request"
-        return Cause("idempotency-key-changes", text, f"Make the {name} from the job's id, so that every attempt shares it.")
+        return Cause(
+            "idempotency-key-changes", text, f"Make the {name} from the job's id, so that every attempt shares it."
+        )
     text = f"the call was made again with no idempotency key, so {effects[0].stub} could not tell it from a new request"
     fix = f"Send an idempotency key made from the job's id, as {name}. A check of your own leaves a gap for a kill."
     return Cause("no-idempotency-key", text, fix)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from spotdrill.checks import claims, context, delivery, leases, loss, order, recovery, repeats, shutdown
 from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts
+from spotdrill.checks.effects import repeated_effects
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.forbidden import forbidden
 from spotdrill.checks.handlers import handler_failures, scenario_cost
@@ -30,6 +31,7 @@ CHECKERS: tuple[Checker, ...] = (
     delivery.dead_lettered,
     order.out_of_order,
     forbidden,
+    repeated_effects,
     broken_expectations,
     handler_failures,
     recovery.broken_recovery,

@@ -30,7 +30,8 @@ class Record:
     @cached_property
     def errors(self) -> list[FaultFired]:
         """The faults that spoiled a call."""
-        return [fault for fault in self.ledger.faults if fault.fault in ("sqs-error", "write-error", "call-error")]
+        kinds = ("sqs-error", "write-error", "call-error", "dependency-down")
+        return [fault for fault in self.ledger.faults if fault.fault in kinds]
 
     @cached_property
     def parts_done(self) -> dict[Job, list[PartDone]]:

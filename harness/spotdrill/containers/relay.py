@@ -13,13 +13,28 @@ import json
 import socket
 import struct
 import sys
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping
 from typing import Any
 
 _HEADER = struct.Struct("!BII")  # kind, stream, length
-_LISTEN, _UNLISTEN, _KNOCK, _ANSWER, _OPEN, _DATA, _CLOSE, _RESET = range(8)
+_LISTEN, _UNLISTEN, _KNOCK, _ANSWER, _OPEN, _DATA, _CLOSE, _RESET, _NAME = range(9)
 _CHUNK = 1 << 16
+_NAME_PORT, _ADDRESS_QUESTION = 53, b"\0\1\0\1"
+_ROUTE_SECONDS = 0.5  # a container with no tracer may call before the near end has heard of its address
 _ENDED = b"the relay has ended"
+
+
+class _NameServer(asyncio.DatagramProtocol):
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def datagram_received(self, data: bytes, addr: Any) -> None:
+        question = data[12 : data.find(b"\0", 12) + 1 + len(_ADDRESS_QUESTION)]
+        has_answer = question.endswith(_ADDRESS_QUESTION)
+        header = data[:2] + struct.pack("!5H", 0x8180, 1, has_answer, 0, 0)  # a reply, with no error
+        address = socket.inet_aton(self._transport.get_extra_info("sockname")[0])
+        record = b"\xc0\x0c" + _ADDRESS_QUESTION + struct.pack("!IH", 60, 4) + address
+        self._transport.sendto(header + question + record * has_answer, addr)
 
 
 class Relay:
@@ -37,6 +52,8 @@ class Relay:
         self._answers: dict[int, asyncio.Future[bytes]] = {}
         self._exposed: dict[int, int] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._fronts: dict[tuple[str, int], asyncio.Future[str]] = {}
+        self.routes: dict[str, Mapping[int, int]] = {}  # a caller's address -> a port of the front -> an exposed one
         self.has_ended = False
 
     async def expose(self, port: int, far_host: str, far_port: int) -> int:
@@ -46,6 +63,15 @@ class Relay:
         if problem := await self._ask(_LISTEN, ticket, far_host, far_port, port):
             raise ConnectionError(problem)
         return ticket
+
+    async def open_front(self, far_host: str, ports: Iterable[int]) -> None:
+        """Have the far end answer every name with its own address, and pass on its callers by `routes`."""
+        for port in (_NAME_PORT, *ports):
+            if (far_host, port) not in self._fronts:
+                asking = self._ask(_NAME if port == _NAME_PORT else _LISTEN, next(self._numbers), far_host, port)
+                self._fronts[far_host, port] = asyncio.ensure_future(asking)
+            if problem := await asyncio.shield(self._fronts[far_host, port]):
+                raise ConnectionError(problem)
 
     async def accepts(self, host: str, port: int) -> bool:
         """Whether the far end can connect there."""
@@ -59,6 +85,15 @@ class Relay:
         """A loopback port here that leads to one of the far end's."""
         server = await self._listen(next(self._numbers), "127.0.0.1", 0, far_port)
         return int(server.sockets[0].getsockname()[1])
+
+    @contextlib.asynccontextmanager
+    async def reaching(self, far_host: str, far_port: int) -> AsyncIterator[int]:
+        """A loopback port here that leads to one which the far end can connect to."""
+        server = await self._listen(ticket := next(self._numbers), "127.0.0.1", 0, far_port, far_host)
+        try:
+            yield server.sockets[0].getsockname()[1]
+        finally:
+            self._servers.pop(ticket).close()
 
     async def run(self) -> None:
         """Until the other end goes away."""
@@ -85,11 +120,11 @@ class Relay:
             self._reset.add(stream)
         elif kind == _OPEN:
             self._inboxes[stream] = asyncio.Queue()
-            self._start(self._dial(stream, int(payload)))
+            self._start(self._dial(stream, *json.loads(payload)))
         elif kind == _ANSWER:
             if not (answer := self._answers.pop(stream)).done():
                 answer.set_result(payload)
-        elif kind in (_LISTEN, _KNOCK) and not self._near:
+        elif kind in (_LISTEN, _KNOCK, _NAME) and not self._near:
             self._start(self._answer(kind, stream, *json.loads(payload)))
         elif kind == _UNLISTEN and stream in self._servers:
             self._servers.pop(stream).close()
@@ -106,6 +141,8 @@ class Relay:
         try:
             if kind == _LISTEN:
                 await self._listen(ticket, host, port, target)
+            elif kind == _NAME:
+                await asyncio.get_running_loop().create_datagram_endpoint(_NameServer, (host, port))
             else:
                 _, writer = await asyncio.wait_for(asyncio.open_connection(host, port), 2)
                 writer.close()
@@ -114,11 +151,14 @@ class Relay:
         else:
             self._send(_ANSWER, ticket)
 
-    async def _listen(self, ticket: int, host: str, port: int, target: int) -> asyncio.Server:
+    async def _listen(self, ticket: int, host: str, port: int, target: int, at: str = "127.0.0.1") -> asyncio.Server:
+        """With no target, it is a port of the front."""
+
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             stream = next(self._numbers)
             self._inboxes[stream] = asyncio.Queue()
-            self._send(_OPEN, stream, str(target).encode())
+            caller = (writer.get_extra_info("peername") or ("",))[0]
+            self._send(_OPEN, stream, json.dumps([at, target] if target else [at, port, caller]).encode())
             self._start(self._carry(stream, reader, writer))
 
         # The near end may have been given a port again before its last use was withdrawn.
@@ -127,11 +167,15 @@ class Relay:
         server = self._servers[ticket] = await asyncio.start_server(accept, host, port, backlog=1024)
         return server
 
-    async def _dial(self, stream: int, port: int) -> None:
+    async def _dial(self, stream: int, host: str, port: int, caller: str | None = None) -> None:
+        if caller is not None:
+            if caller not in self.routes:
+                await asyncio.sleep(_ROUTE_SECONDS)
+            port = self.routes.get(caller, {}).get(port, 0)
         try:
-            if self._near and port not in self._exposed.values():
+            if self._near and (host != "127.0.0.1" or port not in self._exposed.values()):
                 raise ConnectionRefusedError  # nothing else on this machine is a container's business
-            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            reader, writer = await asyncio.open_connection(host, port)
         except OSError:
             del self._inboxes[stream]
             self._send(_CLOSE, stream)

@@ -1,4 +1,4 @@
-"""Faults that wait for a call to spoil: `sqs-error`, `write-error` and `call-error`."""
+"""Faults that wait for a call to spoil: `sqs-error`, `write-error`, `call-error` and `dependency-down`."""
 
 from dataclasses import dataclass
 
@@ -8,11 +8,12 @@ from spotdrill.gateway.caller import Caller, CallKind
 from spotdrill.gateway.intent import Intent
 from spotdrill.history import events
 from spotdrill.history.journal import Journal
-from spotdrill.spec.faults import CallError, SqsError, WriteError, is_call
+from spotdrill.spec.faults import CallError, DependencyDown, SqsError, WriteError, is_call
 
 # A worker's own retries are refused too, but not for so long that its back-off would look like a hang.
 _MOST_REFUSALS = 10
 _LONGEST_REFUSAL = 60
+_KEPT_DROPS = 200  # of one outage
 
 
 @dataclass
@@ -27,11 +28,12 @@ class _Struck:
 class Pending:
     step: int
     name: str
-    fault: SqsError | WriteError | CallError
+    fault: SqsError | WriteError | CallError | DependencyDown
     victims: set[str] | None  # None for any task
     spoiled: int = 0  # calls
     seen: int = 0  # calls of the name that a `call-error` waits for
     first: _Struck | None = None
+    began: float = 0.0
 
 
 class CallErrors:
@@ -41,7 +43,7 @@ class CallErrors:
 
     @property
     def has_call_error(self) -> bool:
-        return any(isinstance(error.fault, CallError) for error in self.pending)
+        return any(isinstance(error.fault, CallError | DependencyDown) for error in self.pending)
 
     @property
     def unspent(self) -> list[Pending]:
@@ -72,6 +74,21 @@ class CallErrors:
                 self._spend(error, caller, f"{fault.kind} on {intent.name}", spoiled)
                 return fault
         return None
+
+    def meets_outage(self, caller: Caller, dependency: str, opened_at: float, intent: Intent | None) -> bool:
+        """A connection from before an outage fails at its next use, however late, as after a failover."""
+        for error in self._aimed_at(caller):
+            fault = error.fault
+            if (
+                isinstance(fault, DependencyDown)
+                and fault.name == dependency
+                and opened_at < error.began + fault.duration
+            ):
+                if error.spoiled < _KEPT_DROPS:
+                    name, ids = (intent.name, intent.ids) if intent else (dependency, ())
+                    self._spend(error, caller, f"on {name}", events.SpoiledCall(name, "refused", ids))
+                return True
+        return False
 
     def _aimed_at(self, caller: Caller) -> list[Pending]:
         return [error for error in self.pending if caller.name in (error.victims or self._tasks.live)]

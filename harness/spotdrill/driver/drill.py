@@ -15,6 +15,7 @@ from spotdrill.clock import Timer
 from spotdrill.driver.automation import attach_to
 from spotdrill.driver.background import Background
 from spotdrill.driver.call_errors import CallErrors
+from spotdrill.driver.dependencies import save_output, set_up_dependencies
 from spotdrill.driver.ending import CannotWork, Ending, Reason, Wait
 from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
@@ -98,8 +99,11 @@ class Drill:
         logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail)
         self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
+        cleanup.push_async_callback(save_output, host.servers, logs)
+        await venue.share_authority()
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
+        await set_up_dependencies(self.plan, venue)
         self._workload = Workload(venue, JobMaker(venue, self._ids, turns), journal)
         for check in self._witness.checks(venue.run):
             background.spawn(check.poll(tasks.settle))

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from spotdrill.aws import Account
-from spotdrill.gateway import credentials
+from spotdrill.gateway import credentials, stubs
 from spotdrill.runtime.contract import Address
+from spotdrill.spec.dependencies import URLS
 from spotdrill.spec.service import Service
 from spotdrill.spec.testbed import Testbed
 from spotdrill.spec.variables import CREDENTIALS, expand
@@ -17,6 +18,7 @@ _AWS_QUEUE = re.compile(
     r"(?:/[^/\s]+/([\w-]+(?:\.fifo)?))?"
 )
 _PYTHON = re.compile(r"python[\d.}]*$")
+_JAVA = "JAVA_TOOL_OPTIONS"
 _ALWAYS_OURS = {"AWS_ENDPOINT_URL_SQS", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}
 
 
@@ -34,6 +36,8 @@ class Environment:
         self._testbed = testbed
         self._account = account
         self.gateway = gateway
+        self.aliases: dict[int, int] = {}  # as in a `Launch`
+        self.trust: Mapping[str, str] = {}  # the variables by which a client trusts the run's authority
         self._is_task = service is not None
         queue = testbed.queue_of(service) if service else testbed.jobs_queue
         self._queue = queue.sqs_name if queue else None
@@ -49,6 +53,7 @@ class Environment:
             "account": account.id,
             "region": account.region,
             "webhook.url": f"{gateway.url}/webhook",
+            **{f"stubs.{name}.url": f"{gateway.url}{stubs.PATH}{name}" for name in testbed.stubs},
             **self._results(),
             **(self._of_queue("queue", self._queue) if self._queue else {}),
         }
@@ -79,7 +84,18 @@ class Environment:
         if self._is_task:
             # ECS sets ..._RELATIVE_URI, which an SDK would resolve against the real agent's address.
             ours["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = self.gateway.url + credentials.PATH
-        return defaults | given | ours
+        # The file's own list of authorities gives way only where a stub needs it to.
+        has_hosts = any(stub.host for stub in self._testbed.stubs.values())
+        trust = {name: value for name, value in self.trust.items() if has_hosts or name not in given or name == _JAVA}
+        if _JAVA in given and _JAVA in trust:
+            trust[_JAVA] = f"{given[_JAVA]} {trust[_JAVA]}"
+        return defaults | given | trust | ours
+
+    def add_dependency(self, name: str, address: Address) -> None:
+        parts = {"host": address.host, "port": str(address.port)}
+        if (spec := self._testbed.dependencies.get(name)) and spec.server:
+            parts["url"] = URLS[spec.server].format(**parts)
+        self.variables |= {f"dependencies.{name}.{part}": value for part, value in parts.items()}
 
     def _of_queue(self, prefix: str, name: str) -> dict[str, str]:
         return _named(prefix, name, self._queue_url(name), self._account.arn("sqs", name))

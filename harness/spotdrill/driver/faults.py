@@ -50,6 +50,8 @@ class Faults:
                 is_for_any = fault.tasks in (None, "all") and not fault.is_filtered
                 names = None if is_for_any else {task.name for task in self._pick(fault, this)}
                 self.errors.pending.append(Pending(step, action.name, fault, names))
+            case faults.DependencyDown():
+                self.errors.pending.append(Pending(step, action.name, fault, None, began=self.journal.clock.now()))
             case faults.EcsError():
                 self.spoil_ecs_calls(fault, step)
             case faults.Victims():

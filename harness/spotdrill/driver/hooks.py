@@ -25,6 +25,7 @@ class DrillHooks:
     ) -> None:
         self.reach, self.jobs_in, self.ids_in = holds.reach, ids.jobs_in, ids.finder.ids_in_payload
         self.sqs_error, self.write_error, self.call_error = errors.sqs_error, errors.write_error, errors.call_error
+        self.meets_outage = errors.meets_outage
         self.is_result, self.saw_write = witness.is_result, witness.saw_write
         self._tasks, self._holds, self._errors, self._journal = tasks, holds, errors, log
         self._calls_kept = self._receives_kept = 0

@@ -86,9 +86,8 @@ class Launcher:
         spec = task.ecs.spec
         environment = await self.venue.open_endpoint(task.caller, spec)
         address, uris = environment.gateway, metadata.environment(task.ecs, task.caller.url)
-        task.running = await self.venue.host.launch(
-            Launch(task.name, spec, address, environment.expand, lambda own: environment.around(own) | uris, on_output)
-        )
+        launch = (task.name, spec, address, environment.expand, lambda own: environment.around(own) | uris, on_output)
+        task.running = await self.venue.host.launch(Launch(*launch, environment.aliases))
         self.journal.note(events.TaskStarted, task.name, task.ecs.service, spec.stop_timeout, spec.init)
         self.cluster.task_running(task.ecs)
         task.launched.set()

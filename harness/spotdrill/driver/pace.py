@@ -37,6 +37,7 @@ class Pace:
         self._clock, self._tasks, self._holds, self._gateway, self._host = clock, tasks, holds, gateway, host
         self._longest_job = longest_job
         self._is_off_clock = False
+        self._keeps_real_time = False  # even with no task, or a dependency's locks would outlast their time
         self.lockstep: Lockstep | None = None
         if tracing := host.tracing:
             self.lockstep = Lockstep(clock, tracing, gateway.traffic, background, self._on_report)
@@ -60,7 +61,7 @@ class Pace:
 
     def _may_skip(self, tasks: list[LiveTask], script: Script) -> bool:
         clock, inlet = self._clock, self._gateway.inlet
-        if not script.may_jump or clock.mode == "real" or clock.is_held or inlet.is_expecting:
+        if not script.may_jump or clock.mode == "real" or clock.is_held or inlet.is_expecting or self._keeps_real_time:
             return False
         return not any(self._is_off_clock or task.ecs.spec.clock == "real" or not task.has_begun for task in tasks)
 
@@ -89,7 +90,10 @@ class Pace:
 
     def _on_report(self, report: Report) -> Awaitable[None] | None:
         for tree, host, port in report.peers:
-            if port not in self._gateway.traffic.ports:
+            if dependency := self._gateway.traffic.off_clock.get(port):
+                self._note_off_clock(f"{self._owner(tree)} talks to {dependency}")
+                self._keeps_real_time = True
+            elif port not in self._gateway.traffic.places:
                 peer = f"{host}:{port}" if port else host
                 remedy = "Start it as a service of `compose:`, or from the worker's own command"
                 self._note_off_clock(f"{self._owner(tree)} talks to {peer}, which keeps real time. {remedy}")

@@ -16,6 +16,7 @@ from spotdrill.errors import SpecError
 from spotdrill.load.plan import Plan
 from spotdrill.runtime.contract import Runtime
 from spotdrill.runtime.process import ProcessRuntime
+from spotdrill.runtime.servers.processes import ProcessServers
 from spotdrill.runtime.spawner import Spawner
 from spotdrill.scratch import remove_dead_scratch
 
@@ -38,6 +39,9 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
     """Neither part is waited for, so they start side by side. Docker's libraries load only where they are needed."""
     in_containers = _runs_in_containers(options, plans)
     backend_name = options.backend if options.backend is not None else "localstack" if in_containers else "embedded"
+    dependencies = [spec for plan in plans for spec in plan.testbed.dependencies.values()]
+    with_containers = in_containers or any(plan.testbed.needs_containers(tasks_do=False) for plan in plans)
+    with_processes = not in_containers or not all(spec.runs_in_container(tasks_do=True) for spec in dependencies)
     backend: Backend
     runtime: Runtime
     remove_dead_scratch()
@@ -49,7 +53,7 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
             from spotdrill.backend.url import UrlBackend
 
             backend = UrlBackend(backend_name)
-        if in_containers or backend_name == "localstack":
+        if with_containers or backend_name == "localstack":
             from spotdrill.containers.engine import open_engine
 
             engine = await stack.enter_async_context(open_engine())
@@ -61,12 +65,15 @@ async def open_stage(options: Options, plans: Sequence[Plan]) -> AsyncIterator[S
             from spotdrill.backend.localstack import LocalStack
 
             backend = LocalStack(engine)
-        if in_containers:
+        if with_processes:
+            spawner = stack.enter_context(Spawner())
+            servers = stack.enter_context(ProcessServers(spawner))
+        if with_containers:
             from spotdrill.runtime.docker.runtime import DockerRuntime
 
-            runtime = DockerRuntime(engine)
-        else:
-            runtime = ProcessRuntime(stack.enter_context(Spawner()))
+            runtime = docker = DockerRuntime(engine, servers if with_processes else None)
+        if not in_containers:
+            runtime = ProcessRuntime(spawner, servers, docker.beside_processes if with_containers else None)
         yield Stage(runtime, backend)
 
 
@@ -80,7 +87,6 @@ def _runs_in_containers(options: Options, plans: Sequence[Plan]) -> bool:
     obstacles = [
         *(f"{name} has no `command`" for name, service in services if service.command is None),
         *(f"{name} has `{key}`" for name, service in services for key in _CONTAINER_KEYS if getattr(service, key)),
-        *("the services of `compose` can be reached only from containers" for plan in plans if plan.testbed.compose),
         *(
             f"{plan.name} deploys an image"
             for plan in plans

@@ -18,6 +18,7 @@ from spotdrill.spec.variables import literal_parts, outside_references
 _FREE_TEXT = re.compile(
     r"(^|/)(command|entry_point|health_check|interpreter)(/\d+)?$|/(image|source|input_template)$|^description$"
     r"|^jobs/(send|before|rows|objects|body|slow|poison|attributes/[^/]+/value)\b|^done/(all/\d+/)?check|^expect/never/\d+/check"
+    r"|^dependencies/[^/]+/setup|^stubs/.*/(json|body|headers)(/|$)"
     r"|^resources/(objects|tables/[^/]+/items)/"
     r"|^automation/.*/(input|Parameters|Arguments|Result|Output|Comment|Cause)(/|$)"
 )

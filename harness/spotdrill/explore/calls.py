@@ -14,7 +14,7 @@ _MOST_SHAPES = 4  # of one name; beyond these, a shape is most likely data
 _LATE_SECONDS = 3
 _LATER_DELIVERY = 3
 _RECEIVE = "sqs:ReceiveMessage"
-_READS = ("Get", "BatchGet", "TransactGet", "Head", "List", "Describe", "Query", "Scan", "GET", "HEAD")
+_READS = ("Get", "BatchGet", "TransactGet", "Head", "List", "Describe", "Query", "Scan", "GET", "HEAD", "SELECT")
 
 
 @dataclass(frozen=True)

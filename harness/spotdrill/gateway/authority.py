@@ -20,7 +20,7 @@ _KEPT_HOSTS = 256
 
 
 def trust_variables(folder: str) -> dict[str, str]:
-    """For `Authority.files` in that folder. AWS_CA_BUNDLE is left out: Go's SDK fails on it with a client of its own."""
+    """For `Authority.files` there. AWS_CA_BUNDLE is left out: Go's SDK fails on it with a client of its own."""
     java = f'-Djavax.net.ssl.trustStore="{folder}/{_JAVA_STORE}" -Djavax.net.ssl.trustStoreType=PKCS12'
     return dict.fromkeys(_READ_A_BUNDLE, f"{folder}/{_BUNDLE}") | {"JAVA_TOOL_OPTIONS": java}
 
@@ -52,7 +52,9 @@ class Authority:
         context.set_alpn_protocols(["http/1.1"])
         return context
 
-    def _sign(self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, *stated: x509.ExtensionType) -> x509.Certificate:
+    def _sign(
+        self, subject: x509.Name, key: ec.EllipticCurvePrivateKey, *stated: x509.ExtensionType
+    ) -> x509.Certificate:
         builder = x509.CertificateBuilder(
             _NAME, subject, key.public_key(), x509.random_serial_number(), _FIRST_DAY, _LAST_DAY
         )

@@ -93,6 +93,9 @@ class Hooks(Protocol):
     def waited_in_vain(self, caller: Caller) -> None:
         """A long poll ran its full length."""
 
+    def meets_outage(self, caller: Caller, dependency: str, opened_at: float, intent: Intent | None) -> bool:
+        """Whether a connection that was opened then must now be dropped."""
+
     def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
         """The fault that this call suffers, if any."""
 

@@ -18,17 +18,20 @@ from spotdrill.gateway import credentials
 from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
+from spotdrill.gateway.hosts import Hosts, host_of, no_route, with_bucket_in_path
 from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
 from spotdrill.gateway.lacks import lack_behind
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
 from spotdrill.gateway.passthrough import Passthrough
+from spotdrill.gateway.proxies import Proxies
+from spotdrill.gateway.refusals import Refusals
 from spotdrill.gateway.spoiling import Respond, answer_watched
+from spotdrill.gateway.stubs import Stubs
 from spotdrill.gateway.traffic import Traffic
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.gateway.wire import Exchange, is_signed, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
-from spotdrill.history import events
 from spotdrill.history.packing import unpacked_text
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
@@ -41,14 +44,8 @@ from spotdrill.sqs.settings import attributes_of
 # Plain HTTP beside the AWS APIs: (caller, method, path, body) -> (status, a JSON value).
 Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]
 
-_KEPT_REFUSALS = 5  # of each kind, for each caller
-_KEPT_KINDS_OF_REFUSAL = 20
 _XML_ERROR = re.compile(r"<Code>(.*?)</Code>\s*(?:<Message>(.*?)</Message>)?", re.DOTALL)
 _JSON_ERROR = re.compile(r'"__type":\s*"(?:[^"]*#)?([^"]*)",\s*"[Mm]essage":\s*"(.*)"')
-_NETWORK_CLOSED = (
-    "Give an AWS client ${endpoint} in its code or flags (the CLI needs --endpoint-url). "
-    "For any other host, set `network: open`."
-)
 # What a request with members of the wrong type raises on its way through an API.
 _MALFORMED = (msgspec.DecodeError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
@@ -77,6 +74,9 @@ class Gateway:
         self._message_api = MessageApi(self._context, hooks, self._writes)
         self._buckets = Buckets(testbed, account)
         self._passthrough = Passthrough(self.upstream, self.inlet, self._writes, self._buckets)
+        self._refusals = Refusals(self._context)
+        self._hosts, self._stubs = Hosts(testbed, self._refusals), Stubs(testbed, self._context, self._writes)
+        self.proxies = Proxies(clock, hooks, self._writes, self.traffic, on_failure)
         self._apis: dict[str, Api] = {}
         self._routes: dict[str, Route] = {
             credentials.PATH: lambda *_: (200, credentials.container_credentials(account, self._tasks_date()))
@@ -92,14 +92,15 @@ class Gateway:
         self._routes[prefix] = route
 
     async def open(self, caller: Caller, port: int = 0, host: str = "127.0.0.1") -> Caller:
-        endpoint = self._endpoints[caller] = Endpoint(caller, self._answer, self._context.clock)
+        endpoint = self._endpoints[caller] = Endpoint(
+            caller, self._answer, self._hosts, self.traffic, self._context.clock
+        )
         await endpoint.open(host, port)
-        self.traffic.add(endpoint)
         return caller
 
     def shut(self, caller: Caller) -> None:
         if endpoint := self._endpoints.pop(caller, None):
-            self.traffic.remove(endpoint)
+            self.proxies.shut(caller)
             endpoint.close()
 
     async def close(self) -> None:
@@ -138,22 +139,29 @@ class Gateway:
         return await self._or_refusal(self._route, call, Exchange("", request), body)
 
     async def _route(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
-        request = exchange.request
-        if request.method == "CONNECT":
-            exchange.action = f"HTTPS to {request.raw_path}"
-            raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
-        for prefix, route in self._routes.items():
-            if request.path.startswith(prefix) and not is_signed(request, body):
-                call.is_idle = True
-                status, value = route(call.caller, request.method, request.path, body)
-                return web.json_response(value, status=status)
-        exchange.service = self._service_of(request, body)
-        body = exchange.unzip(body)
+        request, host = exchange.request, host_of(exchange.request)
+        if stub := self._hosts.stub_at(host) or self._stubs.named_in(request.path):
+            exchange.service, exchange.stub = "stub", stub
+        elif request.method == "CONNECT" or (host and not service_of(request, body)):
+            scheme = "HTTPS" if request.method == "CONNECT" or self._hosts.serves(host) else "HTTP"
+            exchange.action = f"{scheme} to {request.raw_path if request.method == 'CONNECT' else host}"
+            raise no_route()
+        elif (route := self._route_at(request.path)) and not is_signed(request, body):
+            call.is_idle = True
+            status, value = route(call.caller, request.method, request.path, body)
+            return web.json_response(value, status=status)
+        else:
+            exchange.request = with_bucket_in_path(request, host)
+            exchange.service = self._service_of(request, body)
+            body = exchange.unzip(body)
         await self._hooks.called(call)
         if not self._hooks.watches_calls(call.caller):
             return await self._answer_service(call, exchange, body)
         intent, respond = self._intent(exchange, body), partial(self._or_refusal, self._answer_service)
         return await answer_watched(call, intent, exchange, body, respond, self._hooks, self._context.clock)
+
+    def _route_at(self, path: str) -> Route | None:
+        return next((route for prefix, route in self._routes.items() if path.startswith(prefix)), None)
 
     async def _or_refusal(self, answer: Respond, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         try:
@@ -171,6 +179,8 @@ class Gateway:
         return exchange.error(refusal)
 
     def _intent(self, exchange: Exchange, body: bytes) -> Intent:
+        if exchange.stub:
+            return self._stubs.intent(exchange.stub, exchange.request, body)
         if exchange.service != "sqs":
             return intent_of(exchange.service, exchange.request, body, self._hooks.ids_in)
         params = exchange.parse(body)
@@ -191,6 +201,8 @@ class Gateway:
 
     async def _answer_service(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         service, request = exchange.service, exchange.request
+        if exchange.stub:
+            return await self._stubs.answer(exchange.stub, call, request, body)
         if service in call.caller.barred:
             raise TestbedError(f"The {call.caller.name} called {service}, which spotdrill does not emulate for them.")
         if api := call.caller.apis.get(service) or self._apis.get(service):
@@ -237,13 +249,7 @@ class Gateway:
         return await self._writes.watched(call, writes, accept)
 
     def _record_refusal(self, caller: Caller, action: str, error: str, exchange: Exchange, body: bytes) -> None:
-        """A flood of one error, such as a failed condition, must not hide another."""
-        kind = action, error.partition(":")[0]
-        if kind not in caller.refusals and len(caller.refusals) >= _KEPT_KINDS_OF_REFUSAL:
-            return
-        caller.refusals[kind] += 1
-        if caller.refusals[kind] <= _KEPT_REFUSALS:
+        if self._refusals.record(caller, action, error):
             now = self._context.clock.now()
-            self._context.record(events.Refused(now, caller.name, action[:100], error[:300]))
             if lacked := lack_behind(error, exchange, body, self._hooks.ids_in, now, caller.name):
                 self._context.record(lacked)

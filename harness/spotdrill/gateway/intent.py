@@ -41,7 +41,7 @@ def sqs_intent(action: str, params: Json, held_jobs: tuple[str, ...], ids_in: Fi
     """`held_jobs` are those that its receipt handles stand for."""
     bodies = (str(entry.get("MessageBody", "")) for entry in params.get("Entries") or [params])
     ids = held_jobs or ids_in("\n".join(bodies))
-    return Intent(_name("sqs", action, _target(params)), ids, 0, action.endswith("Batch"))
+    return Intent(call_name("sqs", action, _target(params)), ids, 0, action.endswith("Batch"))
 
 
 def intent_of(service: str, request: web.BaseRequest, body: bytes, ids_in: FindIds) -> Intent:
@@ -63,13 +63,17 @@ def intent_of(service: str, request: web.BaseRequest, body: bytes, ids_in: FindI
     else:
         action, store, shape = request.method, path.partition("/")[0] if service == "http" else "", path
     ids = ids_in(f"{unquote(request.path_qs)}\n{text}")
+    return Intent(call_name(service, action, store), ids, shape_of(shape, ids), can_fail_in_part(action, params))
+
+
+def shape_of(text: str, ids: tuple[str, ...]) -> int:
+    """The same for texts that differ only in their ids and numbers."""
     for id in ids[:1]:  # an id of the app's own may have any look
-        shape = shape.replace(id, "")
-    fingerprint = zlib.crc32(_VARIABLE.sub("", shape).encode(errors="replace"))
-    return Intent(_name(service, action, store), ids, fingerprint, can_fail_in_part(action, params))
+        text = text.replace(id, "")
+    return zlib.crc32(_VARIABLE.sub("", text).encode(errors="replace"))
 
 
-def _name(service: str, action: str, target: str) -> str:
+def call_name(service: str, action: str, target: str) -> str:
     return "/".join(filter(None, (f"{service}:{action}", re.sub(r"[^\w.-]", "", target)[:80])))
 
 

@@ -40,7 +40,7 @@ async def answer_watched(
 
 def _refusal(service: str) -> ApiError:
     """An error that SDKs do not retry, and that is plainly not about the job, so no worker may give the job up."""
-    if service == "http":
+    if service in ("http", "stub"):
         return ApiError("ServiceUnavailable", _REFUSED, 503)
     return ApiError("AccessDenied", _REFUSED, 403) if service == "s3" else ApiError("AccessDeniedException", _REFUSED)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote_plus
@@ -20,6 +21,7 @@ from spotdrill.spec.variables import expand
 from spotdrill.sqs.queue import Context
 
 PATH = "/stubs/"  # on an endpoint, followed by a stub's name
+_DATA = re.compile(r"[^/]*\d[^/]*|[^/]{24,}")  # a segment of a path that is most likely some record's id
 
 
 class Stubs:
@@ -32,7 +34,9 @@ class Stubs:
 
     def intent(self, name: str, request: web.BaseRequest, body: bytes) -> Intent:
         ids = self._writes.ids_in(_text(request, body))
-        return Intent(f"stub:{request.method}/{name}", ids, shape_of(_path(name, request), ids), is_batch=False)
+        return Intent(
+            f"stub:{request.method}/{name}", ids, shape_of(_DATA.sub("", _path(name, request)), ids), is_batch=False
+        )
 
     async def answer(self, name: str, call: Call, request: web.BaseRequest, body: bytes) -> web.Response:
         """A call takes effect as it arrives, and the delay comes after, when a caller that gives up does most harm."""

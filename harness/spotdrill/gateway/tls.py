@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+from spotdrill.gateway.traffic import Line
+
 HANDSHAKE = 0x16  # a client's first byte
 
 Certify = Callable[[str], ssl.SSLContext | None]  # given the name that a client asks for. None turns it away
@@ -14,11 +16,10 @@ Certify = Callable[[str], ssl.SSLContext | None]  # given the name that a client
 class TlsTransport(asyncio.Transport):
     """What is written to it goes out encrypted. It does all its work at once, so none is ever pending."""
 
-    def __init__(self, wire: asyncio.Transport, certify: Certify) -> None:
-        self.sent = 0  # bytes on the wire
+    def __init__(self, wire: asyncio.Transport, line: Line, certify: Certify) -> None:
         self.host = ""  # once it has been given a certificate
         self.is_established = False
-        self._wire, self._certify = wire, certify
+        self._wire, self._line, self._certify = wire, line, certify
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.sni_callback = self._choose_certificate
@@ -71,7 +72,7 @@ class TlsTransport(asyncio.Transport):
 
     def _flush(self) -> None:
         if (data := self._outgoing.read()) and not self._wire.is_closing():
-            self.sent += len(data)
+            self._line.sent += len(data)
             self._wire.write(data)
 
     def _choose_certificate(self, session: Any, name: str | None, _: object) -> int | None:

@@ -46,6 +46,7 @@ class Exchange:
     service: str
     request: web.BaseRequest
     action: str = ""
+    stub: str = ""  # its name, where the service is `stub`
 
     @property
     def _speaks_json(self) -> bool:
@@ -95,6 +96,8 @@ class Exchange:
         is_sqs, fault = self.service == "sqs", "Sender" if error.status < 500 else "Receiver"
         has_query_past = is_sqs or self.service == "monitoring"
         legacy = {"x-amzn-query-error": f"{error.query_code};{fault}"} if has_query_past else {}
+        if self.stub and not self._speaks_json:
+            return web.json_response({"error": {"message": error.message}}, status=error.status)
         if self._speaks_json:
             body = {"__type": f"com.amazonaws.sqs#{error.code}" if is_sqs else error.code, "message": error.message}
             return self._json(error.status, body, legacy)

@@ -11,12 +11,12 @@ from typing import BinaryIO
 import msgspec
 
 from spotdrill.errors import SpecError, TestbedError
-from spotdrill.history import automation_events, ecs_events, events, job_events
+from spotdrill.history import automation_events, ecs_events, events, job_events, stub_events
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended
 
 FORMAT_VERSION = 1
-_MODULES = (events, ecs_events, automation_events, job_events)
+_MODULES = (events, ecs_events, automation_events, job_events, stub_events)
 
 
 class Recorder:

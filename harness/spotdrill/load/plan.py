@@ -91,6 +91,9 @@ def load_testbed(document: Document) -> Testbed:
         raise document.error(("services",), f"want more than the limit of {MAX_TASKS:,} tasks in all. Lower the counts")
     check_automation(document, testbed)
     check_job_files(document, testbed)
+    for name, dependency in testbed.dependencies.items():
+        if dependency.sql and not testbed.path(dependency.sql).is_file():
+            raise document.error(("dependencies", name, "sql"), f"is {dependency.sql!r}, which is not a file here")
     sample_bodies(testbed.jobs, testbed.folder)
     return testbed
 

@@ -1,6 +1,7 @@
 """Checks, before anything starts, that what a testbed and its scenario refer to exists."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,19 @@ def variable_names(testbed: Testbed) -> list[str]:
     queues = [f"queues.{key}" for key in testbed.queues] + (["queue"] if testbed.queues else [])
     if testbed.stores:
         queues.append("results")
-    return [*_EVERYWHERE, *(f"{queue}.{part}" for queue in queues for part in ("url", "name", "arn"))]
+    servers = [*testbed.dependencies, *(testbed.compose.services if testbed.compose else ())]
+    return [
+        *_EVERYWHERE,
+        *(f"{queue}.{part}" for queue in queues for part in ("url", "name", "arn")),
+        *(f"stubs.{name}.url" for name in testbed.stubs),
+        *(f"dependencies.{name}.{part}" for name in servers for part in ("host", "port")),
+        *(f"dependencies.{name}.url" for name, dependency in testbed.dependencies.items() if dependency.server),
+    ]
+
+
+def _is_in_compose(name: str, testbed: Testbed) -> bool:
+    """Only Compose can read its file, so such a name is checked once the services have started."""
+    return bool(testbed.compose and re.fullmatch(r"dependencies\.[\w.-]+\.(host|port)", name))
 
 
 def texts(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
@@ -33,10 +46,14 @@ def check_variables(document: Document, testbed: Testbed) -> None:
     for path, text in texts(document.data):
         here = known + (["job.id", "job.items", "job.number"] if path[0] == "jobs" else [])
         here += ["job.ids", "job.count"] if path[:2] in (("jobs", "before"), ("jobs", "send")) else []
+        if path[0] == "stubs":
+            here = ["job.id"]
+        elif path[0] == "dependencies" and path[2:3] != ("setup",):  # it starts before all else is known
+            here = ["python", "scratch"]
         for name in references(text):
             shell_name = name.removeprefix("env.")
             if shell_name == name:
-                if name not in here:
+                if name not in here and not ("endpoint" in here and _is_in_compose(name, testbed)):
                     raise document.error(path, f"uses ${{{name}}}, which is not known here. {suggest(name, here)}")
             elif CREDENTIALS.fullmatch(shell_name):
                 raise document.error(path, f"uses ${{{name}}}, but real AWS credentials never reach a task. Remove it")
@@ -56,6 +73,10 @@ def check_steps(document: Document, scenario: Scenario, testbed: Testbed) -> Non
             if zone is not None and testbed.cluster.find_zone(testbed.region, zone) is None:
                 remedy = suggest(zone, testbed.cluster.zone_names(testbed.region))
                 raise document.error(where, f"names the zone {zone!r}, which the cluster is not in. {remedy}")
+        down = step.do.dependency_down
+        if down and down.name not in testbed.dependencies and not testbed.compose:
+            remedy = suggest(down.name, testbed.dependencies)
+            raise document.error(where, f"names {down.name!r}, which is not a dependency here. {remedy}")
         sends_poison = step.do.send and step.do.send.kind == "poison"
         if sends_poison and not testbed.jobs.poison and "poison" not in scenario.needs:
             raise document.error(where, "sends a poison job, but the testbed has none. Add a `jobs.poison` body")

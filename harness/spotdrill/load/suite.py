@@ -39,7 +39,7 @@ STANDARD = (
 )
 # The standard suite learns more scenarios from the calls that these two show.
 UNDISTURBED, INTERRUPTED = "clean", "interrupt-received"
-_LEARNED = re.compile(r"(kill|interrupt|refuse|partial|late|lose)-([a-z0-9-]+-)?[A-Z][\w.-]*|interrupt-received-\d")
+_LEARNED = re.compile(r"(kill|interrupt|refuse|partial|late|lose)-([a-z0-9_.-]+-)?[A-Z][\w.-]*|interrupt-received-\d")
 
 
 def named_scenarios(folder: Path) -> dict[str, Path]:

@@ -1,9 +1,9 @@
 """What the driver needs from a runtime."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -34,6 +34,20 @@ class Launch:
     expand: Callable[[str], str]  # fills in `${...}`, for commands
     environment: Callable[[Mapping[str, str]], dict[str, str]]  # a container's own variables -> all that it gets
     on_output: Callable[[bytes], None]
+    aliases: Mapping[int, int] = field(
+        default_factory=dict
+    )  # a dependency's usual port -> the exposed one to lead it to
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """A dependency that is ready."""
+
+    name: str
+    ports: Mapping[int, int]  # each of its own, the main one first -> the loopback port of the engine that leads there
+    untraced_because: str  # empty if it is on the clock
+    output: Callable[[], Awaitable[bytes]]
+    aliases: Mapping[int, int] = field(default_factory=dict)  # a port that tasks may dial it at -> its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +116,13 @@ class Host(Protocol):
     @property
     def scratch(self) -> Path:
         """A folder that the scenario's tasks, dependencies and commands all see at this path."""
+
+    @property
+    def servers(self) -> list[Server]:
+        """The scenario's own copy of each dependency that has a port."""
+
+    async def share(self, files: Mapping[str, bytes]) -> str:
+        """Put these where tasks and commands can read them. Returns the folder, as they see it."""
 
     async def expose(self, port: int, serve: Serve) -> Address:
         """Make a loopback port of the engine reachable from tasks. `serve` is what listens on it."""

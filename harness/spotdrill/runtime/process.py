@@ -7,22 +7,27 @@ import socket
 import tempfile
 import termios
 import tty
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, asynccontextmanager, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from spotdrill.clock import Clock
 from spotdrill.errors import TestbedError, say_once
 from spotdrill.load.plan import Plan
-from spotdrill.runtime.contract import Address, Finished, Launch, Serve
+from spotdrill.runtime.contract import Address, Finished, Launch, Serve, Server
 from spotdrill.runtime.fence import layout
 from spotdrill.runtime.fence.doors import Doors
 from spotdrill.runtime.running_process import RunningProcess
+from spotdrill.runtime.servers.processes import ProcessServers
 from spotdrill.runtime.spawner import Fence, Gate, Spawner
 from spotdrill.runtime.tracing import LONGEST_LINE, TURNED_OFF, Tracing, is_turned_off
 from spotdrill.scratch import scratch_folder
 from spotdrill.tracer.messages import FRONT, Dialling, GoOn
+
+# Starts the dependencies that are containers, given the scenario's scratch folder and any obstacle to tracing.
+Containers = Callable[[Plan, Path, str], AbstractAsyncContextManager[tuple[Tracing | None, list[Server]]]]
 
 _WINDOW = (50, 1000)  # wide, or a logger that wraps lines could cut an id in two
 _NO_PID_NAMESPACES = (
@@ -42,8 +47,10 @@ _SHARED_NETWORK = (
 class ProcessRuntime:
     name = "process"
 
-    def __init__(self, spawner: Spawner) -> None:
-        self._spawner = spawner
+    def __init__(
+        self, spawner: Spawner, servers: ProcessServers | None = None, containers: Containers | None = None
+    ) -> None:
+        self._spawner, self._servers, self._containers = spawner, servers or ProcessServers(spawner), containers
 
     @property
     def limits(self) -> tuple[str, ...]:
@@ -61,33 +68,44 @@ class ProcessRuntime:
 
     @asynccontextmanager
     async def host(self, plan: Plan, clock: Clock) -> AsyncIterator["ProcessHost"]:
-        with scratch_folder() as folder:
-            tracing = None
-            if not self.untraced_because:
+        testbed, why_not, tracing, servers = plan.testbed, self.untraced_because, None, list[Server]()
+        async with AsyncExitStack() as stack:
+            folder = stack.enter_context(scratch_folder())
+            (scratch := folder / "scratch").mkdir()
+            if self._containers and testbed.needs_containers(tasks_do=False):
+                tracing, servers = await stack.enter_async_context(self._containers(plan, scratch, why_not))
+            if not (tracing or why_not):
                 line = await asyncio.open_unix_connection(sock=self._spawner.start_tracer(), limit=LONGEST_LINE)
-                tracing = Tracing(*line)
-            host = ProcessHost(self._spawner, plan, folder, tracing, self.untraced_because)
-            try:
-                yield host
-            finally:
-                await host.close()
+                tracing = stack.enter_context(closing(Tracing(*line)))
+                tracing.set_date(plan.scenario.start_epoch)
+            servers += await stack.enter_async_context(self._servers.started(testbed, False, scratch, tracing, why_not))
+            host = ProcessHost(self._spawner, plan, scratch, tracing, why_not, servers)
+            stack.push_async_callback(host.close)
+            yield host
 
 
 class ProcessHost:
-    def __init__(self, spawner: Spawner, plan: Plan, folder: Path, tracing: Tracing | None, why_not: str) -> None:
-        self.tracing, self.untraced_because = tracing, why_not
-        self.scratch = folder / "scratch"
-        self.scratch.mkdir()
+    def __init__(
+        self, spawner: Spawner, plan: Plan, scratch: Path, tracing: Tracing | None, why_not: str, servers: list[Server]
+    ) -> None:
+        self.tracing, self.untraced_because, self.scratch = tracing, why_not, scratch
         self._spawner = spawner
         self._testbed = plan.testbed
-        self._homes = folder
+        self._homes = scratch.parent
         self._running: set[RunningProcess] = set()
         self._servers: dict[int, Serve] = {}
         self._doors: dict[str, Doors] = {}  # by task
         # Only the tracer can tell when a task wants a server of the user's.
         self._closes_network = bool(tracing) and spawner.fences and plan.testbed.network == "closed"
+        self.servers = [server if self._closes_network else replace(server, aliases={}) for server in servers]
         if tracing:
             tracing.on_dialling = partial(self._open_door, tracing)
+
+    async def share(self, files: Mapping[str, bytes]) -> str:
+        folder = tempfile.mkdtemp(dir=self._homes)
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return folder
 
     async def expose(self, port: int, serve: Serve) -> Address:
         self._servers[port] = serve
@@ -102,7 +120,7 @@ class ProcessHost:
         with ExitStack() as undo:
             doors = None
             if self._closes_network:
-                doors = self._doors[launch.task] = Doors(self._servers, launch.gateway.port)
+                doors = self._doors[launch.task] = Doors(self._servers, launch.gateway.port, launch.aliases)
             undo.callback(self._close_doors, launch.task)
             shared = layout.shared_paths(self._testbed, service, self.scratch)
             fence = Fence(environment["HOME"], private, shared, doors.far_supply if doors else None)
@@ -133,8 +151,6 @@ class ProcessHost:
         for running in self._running:
             await running.kill()
         await asyncio.gather(*(running.exited for running in self._running), return_exceptions=True)
-        if self.tracing:
-            self.tracing.close()
 
     async def _run(
         self,
@@ -160,7 +176,7 @@ class ProcessHost:
             await doors.open_gateway()
         if self.tracing:
             front = (FRONT, launch.gateway.port) if doors else None
-            await self.tracing.adopt(launch.task, pid, front=front, has_doors=bool(doors))
+            await self.tracing.adopt(launch.task, pid, front=front, has_doors=bool(doors), is_process=True)
 
     def _open_door(self, tracing: Tracing, dialling: Dialling) -> None:
         if doors := self._doors.get(dialling.tree):

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Sequence
 
 from spotdrill.errors import TestbedError
-from spotdrill.tracer.messages import Adopt, Adopted, Dialling, Order, Report, decode, encode
+from spotdrill.tracer.messages import Adopt, Adopted, Dialling, Order, Report, SetDate, decode, encode
 
 SWITCH = "SPOTDRILL_NO_TRACING"
 TURNED_OFF = f"{SWITCH} is set. Unset it to put tasks on the clock"
@@ -32,6 +33,11 @@ class Tracing:
         if not self._orders.is_closing():
             self._orders.write(encode(order))
 
+    def set_date(self, epoch: float | None) -> None:
+        """For dependencies, which begin before the scenario does."""
+        if epoch is not None:
+            self.send(SetDate(epoch - time.time()))
+
     async def adopt(
         self,
         tree: str,
@@ -39,11 +45,12 @@ class Tracing:
         hosts: Sequence[str] = (),
         front: tuple[str, int] | None = None,
         has_doors: bool = False,
+        is_process: bool = False,
     ) -> None:
         """A tree is named `TASK`, `TASK/CONTAINER` or, for a dependency, `/SERVICE`."""
         answer = self._adoptions[tree] = asyncio.get_running_loop().create_future()
         self.trees.add(tree)
-        self.send(Adopt(tree, pid, tuple(hosts), front, has_doors))
+        self.send(Adopt(tree, pid, tuple(hosts), front, has_doors, is_process))
         await asyncio.wait([answer, self.ended], return_when=asyncio.FIRST_COMPLETED)
         _, error, cannot_start = answer.result() if answer.done() else Adopted(tree, "its tracer has ended")
         if error:

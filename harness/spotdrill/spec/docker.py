@@ -54,7 +54,7 @@ class Volume(Model):
         return self.source.startswith((".", "~")) or "/" in self.source
 
 
-class Dependencies(Model):
+class ComposeFile(Model):
     """The team's own Compose file."""
 
     file: Text

@@ -31,6 +31,7 @@ Kind = Literal[
     "handler-failed",
     "recovery",
     "forbidden",
+    "repeated-effect",
     "overlap",
     "kept-polling",
     "late-release",

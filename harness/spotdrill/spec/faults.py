@@ -18,7 +18,7 @@ def _as_victims(value: Any) -> Any:
 
 
 _NOT_A_CALL = "is {!r}. Write a call like dynamodb, dynamodb:PutItem or dynamodb:PutItem/results"
-CallName = Annotated[str, matching(r"[a-z0-9.-]+(:\w+(/[\w.-]+)?)?", _NOT_A_CALL)]
+CallName = Annotated[str, matching(r"[a-z0-9_.-]+(:\w+(/[\w.-]+)?)?", _NOT_A_CALL)]
 
 
 def is_call(wanted: str, name: str) -> bool:
@@ -126,6 +126,15 @@ class CallError(Victims):
     _short_form = bare_value_is("call")
 
 
+class DependencyDown(Model):
+    """Tasks cannot reach a dependency, and lose the connections that they had to it. It keeps its data."""
+
+    name: Text
+    duration: Duration = Field(30, alias="for")
+
+    _short_form = bare_value_is("name")
+
+
 class EcsError(Model):
     """The automation's next calls to ECS are refused."""
 
@@ -157,6 +166,7 @@ class Action(Model):
     write_error: WriteError | None = Field(None, alias="write-error")
     sqs_error: SqsError | None = Field(None, alias="sqs-error")
     call_error: CallError | None = Field(None, alias="call-error")
+    dependency_down: DependencyDown | None = Field(None, alias="dependency-down")
     ecs_error: EcsError | None = Field(None, alias="ecs-error")
     send: Send | None = None
 

@@ -10,6 +10,7 @@ TRIVIAL = re.compile(r"true|false|[\d.]{0,5}", re.IGNORECASE)
 # Where mappings of them stand, in a testbed, a scenario or a short form of either.
 _SECTION = re.compile(
     r"(worker|service|services/[^/]+)(/sidecars/[^/]+)?/(env|secrets|build/args)"
+    r"|dependencies/[^/]+/env"
     r"|resources/(parameters|secrets)"
     r"|automation/(functions/[^/]+/env|state_machines/[^/]+/substitutions)"
     r"|steps/\d+/do/deploy/env"

@@ -10,7 +10,8 @@ from spotdrill.spec.alarms import Alarm
 from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.automation import Automation
 from spotdrill.spec.cluster import ClusterSettings
-from spotdrill.spec.docker import Dependencies, Network
+from spotdrill.spec.dependencies import Dependency, DependencyName
+from spotdrill.spec.docker import ComposeFile, Network
 from spotdrill.spec.done import Done, Sign, Writes
 from spotdrill.spec.expect import Expect, Kind
 from spotdrill.spec.jobs import Jobs
@@ -19,6 +20,7 @@ from spotdrill.spec.queue import Queue
 from spotdrill.spec.resources import Resources
 from spotdrill.spec.service import Service
 from spotdrill.spec.simulation import Simulation
+from spotdrill.spec.stubs import Stub
 from spotdrill.spec.values import Model, Name, Text
 
 
@@ -33,7 +35,9 @@ class Testbed(Model):
     jobs: Jobs = Field(default_factory=Jobs)
     done: Done | None = None
     resources: Resources = Field(default_factory=Resources)
-    compose: Dependencies | None = None
+    stubs: dict[Name, Stub] = Field(default_factory=dict)
+    dependencies: dict[DependencyName, Dependency] = Field(default_factory=dict)
+    compose: ComposeFile | None = None
     network: Network = "closed"
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
     alarms: dict[str, Alarm] = Field(default_factory=dict)
@@ -59,6 +63,27 @@ class Testbed(Model):
                 path = ("done", "writes") if sign is self.done else ("done", "all", number)
                 raise FieldError(path, "names the jobs' own queue, where a copy is not a result. Use another")
         return self
+
+    @model_validator(mode="after")
+    def _has_sound_stubs(self) -> Self:
+        hosts: dict[str, str] = {}
+        for name, stub in self.stubs.items():
+            if stub.host and self.network == "open":
+                remedy = f"Remove `network: open`, or remove this and give the worker ${{stubs.{name}.url}}"
+                raise FieldError(("stubs", name, "host"), f"would lead to the real host on an open network. {remedy}")
+            for host in stub.host:
+                if hosts.setdefault(host, name) != name:
+                    raise FieldError(("stubs", name, "host"), f"is {hosts[host]}'s too. Use one stub, with `routes`")
+        for store in self.stores:
+            if store.stub and store.stub not in self.stubs:
+                raise FieldError(
+                    ("done",), f"names {store.stub!r}, which is no stub. {suggest(store.stub, self.stubs)}"
+                )
+        return self
+
+    def needs_containers(self, tasks_do: bool) -> bool:
+        """For its dependencies."""
+        return bool(self.compose) or any(spec.runs_in_container(tasks_do) for spec in self.dependencies.values())
 
     @property
     def signs(self) -> tuple[Sign, ...]:

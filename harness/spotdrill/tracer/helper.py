@@ -17,15 +17,18 @@ from spotdrill.tracer.stops import Stops
 
 
 class ContainerTracer(Tracer):
-    """It adopts nothing but a container that waits at this run's gate."""
+    """It adopts a container only if that waits at this run's gate, and a process only if the harness started it."""
 
     def __init__(self, orders: int, answers: int) -> None:
         super().__init__(orders, answers)
         self._terminals: dict[str, int] = {}  # only paths: an open terminal would keep a container's output from ending
 
     def _adopt(self, order: Adopt) -> None:
+        if order.is_process:
+            super()._adopt(order)
+            return
         sockets = self._stops.sockets
-        sockets.hosts.update(order.hosts)
+        sockets.adopt(order)
         # A service may have knocked at this one while it still waited.
         sockets.peers = {peer: None for peer in sockets.peers if peer.host not in order.hosts}
         try:

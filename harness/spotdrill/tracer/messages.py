@@ -19,6 +19,7 @@ class Adopt(NamedTuple):
     hosts: tuple[str, ...] = ()  # addresses at which only traced processes listen
     front: tuple[str, int] | None = None  # a connection to this address is counted as one to this port, the gateway's
     has_doors: bool = False  # each connection to another of its loopback ports is announced with `Dialling`
+    is_process: bool = False  # of the harness's machine, and so at no container's gate
 
 
 class Adopted(NamedTuple):
@@ -91,6 +92,7 @@ class Link(NamedTuple):
     port: int
     sent: int
     received: int | None  # None while some bytes lie unread, so that more would wake nobody
+    is_accepted: bool = False  # by a dependency, whoever dialled
 
 
 class Peer(NamedTuple):

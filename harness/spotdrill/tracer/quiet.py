@@ -78,6 +78,7 @@ class Quiet:
         if not (call := thread.blocked_in()):
             return False
         stops, process, (name, descriptor) = self._stops, thread.process, call
+        stops.sockets.note_awake(process)
         # A write that waits for room in a terminal has not been counted yet.
         if process.has_written() or name.startswith("write"):
             stops.writers.add(process.tree)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spotdrill.tracer import kernel
-from spotdrill.tracer.messages import Adopt, Dialling, Link, Peer
+from spotdrill.tracer.messages import FRONT_PORTS, Adopt, Dialling, Link, Peer
 from spotdrill.tracer.tracees import Detour, Process, Thread
 
 CALLS = ("connect", "listen", "sendto")
@@ -29,6 +29,7 @@ class _Socket(NamedTuple):
     descriptor: int
     port: int
     is_inner: bool  # its far end is traced too
+    is_accepted: bool = False
 
 
 class Sockets:
@@ -39,7 +40,8 @@ class Sockets:
         self._processes = processes
         self.dialling: list[Dialling] = []  # not yet told to the harness
         self._trees: dict[str, Adopt] = {}
-        self._ports: set[int] = set()
+        self._ports: set[tuple[bool, int]] = set()  # listened on, by a dependency or by a task
+        self._woken: dict[int, Process] = {}  # those of dependencies that have run since the last look
         self._open: dict[int, _Socket] = {}  # by inode
 
     def adopt(self, order: Adopt) -> None:
@@ -60,14 +62,20 @@ class Sockets:
                     if name != "listen":
                         self._note_peer(process, descriptor, copy, address)
                     elif copy.family in _INTERNET:
-                        self._ports.add(copy.getsockname()[1])
+                        self._ports.add((_is_dependency(process), copy.getsockname()[1]))
             return result
 
         return Detour(finish)
 
+    def note_awake(self, process: Process) -> None:
+        if _is_dependency(process):
+            self._woken[process.pid] = process
+
     def links(self) -> list[Link] | None:
         """The open connections to untraced peers. None while something is on its way that only waiting can show."""
         links = []
+        while self._woken:
+            self._find_accepted(self._woken.popitem()[1])
         for known, copy in self._copies():
             if copy.type != socket.SOCK_STREAM:
                 return None  # a name is being looked up
@@ -76,8 +84,22 @@ class Sockets:
                 return None
             if not known.is_inner and state in (_ESTABLISHED, _CONNECTING):
                 has_unread = any(fcntl.ioctl(copy, termios.FIONREAD, bytes(4)))
-                links.append(Link(known.port, sent - resent + unsent, None if has_unread else received))
+                links.append(
+                    Link(known.port, sent - resent + unsent, None if has_unread else received, known.is_accepted)
+                )
         return links
+
+    def _find_accepted(self, process: Process) -> None:
+        """A dependency's replies pass through the harness, which must be able to tell that they have all arrived."""
+        for inode, descriptor in _sockets_of(process):
+            if inode not in self._open and (copy := self._copy(process, descriptor, inode)):
+                with copy:
+                    if (
+                        copy.family in _INTERNET
+                        and copy.type == socket.SOCK_STREAM
+                        and _tcp_info(copy)[0] == _ESTABLISHED
+                    ):
+                        self._open[inode] = _Socket(process, descriptor, copy.getsockname()[1], False, True)
 
     def _needs_a_door(self, process: Process, descriptor: int, address: bytes) -> bool:
         tree = self._trees.get(process.tree)
@@ -101,10 +123,10 @@ class Sockets:
             if _tcp_info(copy)[0] == _CLOSED:
                 return
             host, tree = _host_in(address), self._trees.get(process.tree)
-            if tree and tree.front and host == tree.front[0]:
+            if tree and tree.front and host == tree.front[0] and port in FRONT_PORTS:
                 port = tree.front[1]
             is_local = host.startswith("127.") or host in ("::", "0.0.0.0", copy.getsockname()[0].split("ffff:")[-1])
-            if not (is_inner := host in self.hosts or (is_local and port in self._ports)):
+            if not (is_inner := host in self.hosts or (is_local and (_is_dependency(process), port) in self._ports)):
                 self._note_dial(Peer(process.tree, host, port))
         elif not is_inner:
             return
@@ -140,14 +162,21 @@ class Sockets:
         return None
 
     def _sockets_in(self, tree: str) -> dict[int, tuple[Process, int]]:
-        found = {}
-        for process in self._processes.values():
+        members = (process for process in self._processes.values() if process.tree == tree)
+        return {inode: (process, descriptor) for process in members for inode, descriptor in _sockets_of(process)}
+
+
+def _is_dependency(process: Process) -> bool:
+    return process.tree.startswith("/")
+
+
+def _sockets_of(process: Process) -> Iterator[tuple[int, int]]:
+    """Each inode, with its descriptor."""
+    with suppress(OSError):
+        for name in os.listdir(f"/proc/{process.pid}/fd"):
             with suppress(OSError):
-                for name in os.listdir(f"/proc/{process.pid}/fd") if process.tree == tree else ():
-                    with suppress(OSError):
-                        if (target := os.readlink(f"/proc/{process.pid}/fd/{name}")).startswith("socket:["):
-                            found[int(target[8:-1])] = process, int(name)
-        return found
+                if (target := os.readlink(f"/proc/{process.pid}/fd/{name}")).startswith("socket:["):
+                    yield int(target[8:-1]), int(name)
 
 
 def timeout_of(process: Process, descriptor: int, option: int) -> int:

@@ -7,7 +7,8 @@ RUN apt-get -qq update && apt-get -qq install --no-install-recommends postgresql
 ENV PGDATA=/var/lib/postgresql/data
 USER postgres
 RUN initdb --auth=trust --no-sync >/dev/null && echo 'host all all all trust' >> $PGDATA/pg_hba.conf \
+    && echo "listen_addresses = '*'" >> $PGDATA/postgresql.conf \
     && echo 'create table results (id text)' | postgres --single postgres
 VOLUME /var/lib/postgresql/data
 EXPOSE 5432
-CMD ["postgres", "-c", "listen_addresses=*", "-c", "fsync=off"]
+CMD ["postgres", "-c", "fsync=off"]

@@ -1,7 +1,7 @@
 """The images and Compose files of a run, each fetched, built or read once."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ from spotdrill.load.plan import Plan
 from spotdrill.runtime.docker.definition import with_default_build
 from spotdrill.runtime.docker.dependencies import private_model
 from spotdrill.runtime.docker.gating import obstacle_in
-from spotdrill.spec.docker import Dependencies
+from spotdrill.runtime.docker.shared_files import put_files
+from spotdrill.spec.docker import ComposeFile
 from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container
 
@@ -52,8 +53,12 @@ class Catalogue:
     async def base_image(self) -> images.Image:
         return await self._once(None, lambda: images.own_image(self._engine, "SPOTDRILL_BASE_IMAGE"))
 
-    async def dependencies(self, settings: Dependencies, folder: Path) -> ComposeModel:
+    async def dependencies(self, settings: ComposeFile, folder: Path) -> ComposeModel:
         return await self._once((settings, folder), lambda: private_model(self._engine, settings, folder))
+
+    async def share(self, files: Mapping[str, bytes]) -> None:
+        image = await self.base_image()
+        await self._once(tuple(files.items()), lambda: self._engine.call(put_files, self._engine, image, files))
 
     async def obstacle(self, image: images.Image, user: str | None = None) -> str:
         """Why its containers cannot be on the clock, and what to do. Empty if they can."""

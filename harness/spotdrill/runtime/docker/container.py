@@ -28,6 +28,7 @@ class TaskContainer:
     def __init__(self, engine: Engine, details: dict[str, Any], output: Output) -> None:
         self.id: str = details["Id"]
         self.pid: int = details["State"]["Pid"]  # as the engine's machine sees it
+        self.address = address_in(details)
         self.stop_signal = signal_name(details["Config"].get("StopSignal"))
         self.has_init = bool(details["HostConfig"].get("Init"))
         self._engine = engine
@@ -44,9 +45,9 @@ class TaskContainer:
         container.exited = engine.start(container._follow(chunks))
         return container
 
-    async def put_on_clock(self, tracing: Tracing, tree: str) -> None:
+    async def put_on_clock(self, tracing: Tracing, tree: str, front: tuple[str, int]) -> None:
         """It waits at the gate until then."""
-        await tracing.adopt(tree, self.pid)
+        await tracing.adopt(tree, self.pid, front=front)
         self._tracing, self._tree = tracing, tree
 
     def release(self) -> None:
@@ -122,6 +123,11 @@ class TaskContainer:
         self._output.end()
         self._engine.start(self._engine.call(remove_container, self._api, self.id))
         return ending
+
+
+def address_in(details: dict[str, Any]) -> str:
+    """Empty for a container that shares another's."""
+    return next((str(network["IPAddress"]) for network in details["NetworkSettings"]["Networks"].values()), "")
 
 
 def signal_name(stated: str | None) -> str:

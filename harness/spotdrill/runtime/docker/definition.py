@@ -1,5 +1,6 @@
 """Turns a container's settings into what the Docker API takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import Image
 from spotdrill.errors import TestbedError
 from spotdrill.runtime.docker.ecs_service import Network
+from spotdrill.runtime.docker.shared_files import shared_mount
 from spotdrill.spec.docker import Build, Volume
 from spotdrill.spec.variables import expand
 from spotdrill.spec.worker import Container, Worker
@@ -36,12 +38,14 @@ class Definitions:
     network: Network
     scratch: Path | None
 
-    def bare(self, image: Image, joins: str | None = None, **host_settings: Any) -> dict[str, Any]:
-        """`joins` is a container whose address it shares."""
+    def bare(
+        self, image: Image, joins: str | None = None, names: Mapping[str, Any] | None = None, **host_settings: Any
+    ) -> dict[str, Any]:
+        """`joins` is a container whose address it shares. `names` are a task's settings for finding other hosts."""
         place: dict[str, Any] = (
             {"network_mode": f"container:{joins}"}
             if joins
-            else {"network_mode": self.network.name, "dns": self.network.dns}
+            else {"network_mode": self.network.name, "dns": self.network.dns} | dict(names or {})
         )
         return {
             "image": image["Id"],
@@ -56,6 +60,7 @@ class Definitions:
     def like(self, spec: Container, image: Image, task: str, **host_settings: Any) -> dict[str, Any]:
         """A container that sees the same files. `task` names the volumes that its containers share."""
         mounts = [self._mount(volume, task) for volume in spec.volumes]
+        mounts.append(shared_mount(self.engine))
         if self.scratch:
             mounts.append(Mount(str(self.scratch), str(self.scratch), "bind"))
         if with_default_build(spec, self.folder).has_image:
@@ -64,12 +69,14 @@ class Definitions:
         working_dir = f"{_MOUNTED_FOLDER}/{spec.cwd if isinstance(spec, Worker) else ''}"
         return self.bare(image, mounts=mounts, **host_settings) | {"working_dir": working_dir}
 
-    def of(self, spec: Container, image: Image, task: str, joins: str | None) -> dict[str, Any]:
+    def of(
+        self, spec: Container, image: Image, task: str, joins: str | None, names: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """All but its command and environment."""
         memory = spec.memory_limit and spec.memory_limit << 20
         cpu = spec.cpu_limit and min(max(spec.cpu_limit * _NANO // 1024, _NANO // 100), self.cores * _NANO)
         limits = {"nano_cpus": cpu, "mem_limit": memory, "memswap_limit": memory}  # Fargate has no swap
-        settings = self.like(spec, image, task, joins=joins, init=spec.init, **limits)
+        settings = self.like(spec, image, task, joins=joins, names=names, init=spec.init, **limits)
         if spec.health_check:
             settings["healthcheck"] = Healthcheck(test=["CMD", *spec.health_check], interval=_NANO // 2)
         return settings

@@ -12,7 +12,7 @@ from spotdrill.containers.compose import ComposeModel, Project, resolved_model
 from spotdrill.containers.engine import Engine
 from spotdrill.errors import TestbedError
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
-from spotdrill.spec.docker import Build, Dependencies
+from spotdrill.spec.docker import Build, ComposeFile
 
 # Each would collide with another copy, publish a port, or lead off the workers' network.
 _DROPPED = (
@@ -20,11 +20,12 @@ _DROPPED = (
     "ports", "profiles", "pull_policy", "restart", "scale",
 )  # fmt: skip
 _START_SECONDS = 120
+PUBLISHED = "x-published"  # the ports that the team's own copy has on their machine. Compose ignores such a key
 # A usual interval of 10s would be waited out in every scenario.
 _QUICK_HEALTH_CHECK = {"interval": "1s", "retries": _START_SECONDS, "start_period": "1ms"}
 
 
-async def private_model(engine: Engine, settings: Dependencies, folder: Path) -> ComposeModel:
+async def private_model(engine: Engine, settings: ComposeFile, folder: Path) -> ComposeModel:
     """The team's services, with their images in hand and every tie to the team's own running copy cut."""
     file = (folder / settings.file).resolve()
     if not file.is_file():
@@ -35,14 +36,16 @@ async def private_model(engine: Engine, settings: Dependencies, folder: Path) ->
         raise TestbedError(f"{file} has no service to start. Name some in `compose.services`")
     found = await asyncio.gather(*(_image(engine, service) for service in services.values()))
     return {
-        "services": {name: _private(it, image) for (name, it), image in zip(services.items(), found, strict=True)},
+        "services": {name: private_service(services[name], image) for name, image in zip(services, found, strict=True)},
         "volumes": {name: {} for name in model.get("volumes", {})},
         **{key: _unnamed(model[key]) for key in ("configs", "secrets") if key in model},
     }
 
 
-async def start(engine: Engine, ecs: EcsService, project: Project, model: ComposeModel, network: Network) -> list[str]:
-    """Returns their containers once they are ready."""
+async def start(
+    engine: Engine, ecs: EcsService, project: Project, model: ComposeModel, network: Network
+) -> dict[str, dict[str, Any]]:
+    """Returns their containers, by name, once they are ready."""
     model = copy.deepcopy(model) | {"networks": {"default": {"name": network.name, "external": True}}}
     if network.dns:
         for service in model["services"].values():
@@ -55,9 +58,9 @@ async def start(engine: Engine, ecs: EcsService, project: Project, model: Compos
     deadline = time.monotonic() + _START_SECONDS
     while True:
         running = await check(engine, project)
-        late = [name for name, container in running.items() if not await _is_ready(ecs, container, network.name)]
+        late = [name for name, container in running.items() if not await _is_ready(ecs, container, network)]
         if not late:
-            return [container["Id"] for container in running.values()]
+            return running
         if time.monotonic() > deadline:
             raise TestbedError(
                 f"The service {late[0]} was not healthy and listening within {_START_SECONDS}s. "
@@ -77,13 +80,17 @@ async def check(engine: Engine, project: Project) -> dict[str, dict[str, Any]]:
     return {name: container for name, container in containers.items() if container["State"] == "running"}
 
 
-async def _is_ready(ecs: EcsService, container: dict[str, Any], network: str) -> bool:
+async def _is_ready(ecs: EcsService, container: dict[str, Any], network: Network) -> bool:
     """Many files have no health check, and `pg_isready` passes while Postgres is still being set up."""
     if "health: starting" in container["Status"]:
         return False
-    address = container["NetworkSettings"]["Networks"][network]["IPAddress"]
+    address = address_of(container, network)
     ports = [port["PrivatePort"] for port in container["Ports"] or () if port["Type"] == "tcp"]
     return not ports or any(await asyncio.gather(*(ecs.reaches(address, port) for port in ports)))
+
+
+def address_of(container: dict[str, Any], network: Network) -> str:
+    return str(container["NetworkSettings"]["Networks"][network.name]["IPAddress"])
 
 
 def _succeeded(container: dict[str, Any]) -> bool:
@@ -98,7 +105,7 @@ async def _image(engine: Engine, service: dict[str, Any]) -> images.Image:
     return await images.build(engine, Build(**stated), Path(), service.get("platform"))
 
 
-def _private(service: dict[str, Any], image: images.Image) -> dict[str, Any]:
+def private_service(service: dict[str, Any], image: images.Image) -> dict[str, Any]:
     networks = (service.get("networks") or {}).values()
     aliases = [alias for network in networks for alias in (network or {}).get("aliases", ())]
     aliases += [service[key] for key in ("container_name", "hostname") if key in service]
@@ -106,6 +113,8 @@ def _private(service: dict[str, Any], image: images.Image) -> dict[str, Any]:
     result |= {"image": image["Id"], "networks": {"default": {"aliases": aliases}}}
     published = [f"{port['target']}/{port.get('protocol', 'tcp')}" for port in service.get("ports", ())]
     result["expose"] = sorted({*service.get("expose", ()), *published})
+    fixed = (port for port in service.get("ports", ()) if str(port.get("published")).isdecimal())
+    result[PUBLISHED] = {str(port["published"]): port["target"] for port in fixed}
     result["volumes"] = [_private_mount(mount, image) for mount in service.get("volumes", ())]
     if service.get("healthcheck") or image["Config"].get("Healthcheck"):
         result["healthcheck"] = service.get("healthcheck", {}) | _QUICK_HEALTH_CHECK

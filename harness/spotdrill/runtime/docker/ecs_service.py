@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -63,6 +64,20 @@ class EcsService:
                 raise TestbedError(f"The ecs service cannot listen on port {port}: {error}") from None
             reason = await asyncio.shield(self._tunnel.ended)
             raise TestbedError(f"{_CUT_OFF} ({reason}). Check that SPOTDRILL_BASE_IMAGE has Python 3.9+") from None
+
+    async def open_front(self, network: Network, ports: Iterable[int]) -> None:
+        """Serve every host name on this network, and take connections at these ports for `route` to lead on."""
+        try:
+            await self._tunnel.relay.open_front(network.ecs_address, ports)
+        except ConnectionError as error:
+            raise TestbedError(f"The ecs service cannot stand in for other hosts: {error}") from None
+
+    def route(self, address: str, ports: Mapping[int, int]) -> None:
+        """Lead the front's ports to these exposed ones, for the task at this address."""
+        self._tunnel.relay.routes[address] = ports
+
+    def reaching(self, address: str, port: int) -> contextlib.AbstractAsyncContextManager[int]:
+        return self._tunnel.relay.reaching(address, port)
 
     def withdraw(self, ticket: int) -> None:
         self._tunnel.relay.withdraw(ticket)

@@ -4,7 +4,7 @@ import asyncio
 import io
 import tarfile
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,15 +30,17 @@ class Helper:
 
     _ended: asyncio.Task[None]
 
-    def __init__(self, engine: Engine, catalogue: Catalogue) -> None:
+    def __init__(self, engine: Engine, catalogue: Catalogue, with_processes: bool) -> None:
+        self.sees_this_machine = False  # its processes, under the same ids
+        self._with_processes = with_processes
         self._obstacle = ""
         self._catalogue = catalogue
         self._engine = engine
         self._container = ""
 
     @classmethod
-    async def start(cls, engine: Engine, catalogue: Catalogue) -> Self:
-        helper = cls(engine, catalogue)
+    async def start(cls, engine: Engine, catalogue: Catalogue, with_processes: bool = False) -> Self:
+        helper = cls(engine, catalogue, with_processes)
         if is_turned_off():
             helper._obstacle = TURNED_OFF
         elif problem := await helper._stand_by(await catalogue.base_image()):
@@ -74,6 +76,9 @@ class Helper:
             return f"the tracer did not start ({line.last_words}). Check that SPOTDRILL_BASE_IMAGE has Python 3.11+"
         if own_pid != str(pid):
             return f"the engine keeps a container from seeing the others' processes. {_NEEDS}"
+        with suppress(OSError):
+            words = Path(f"/proc/{pid}/cmdline").read_text()
+            self.sees_this_machine = self._engine.is_on_this_machine and _PROGRAM[-1] in words
         return obstacle and f"{obstacle}. {_NEEDS}"
 
     def _create_and_start(self, image: Image) -> tuple[Any, int]:
@@ -84,6 +89,8 @@ class Helper:
             # To trace, to open the /proc files of another user, and to ring that user's alarms.
             cap_drop=["ALL"],
             cap_add=["SYS_PTRACE", "DAC_OVERRIDE", "KILL"],
+            # Docker's own profile lets a container trace only other containers.
+            security_opt=["apparmor=unconfined"] if self._with_processes else None,
             network_mode="none",
             mounts=[gate_mount(self._engine, read_only=False)],
             log_config=LogConfig(type="none"),

@@ -4,21 +4,24 @@ import asyncio
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_container, remove_labelled
 from spotdrill.load.plan import Plan
-from spotdrill.runtime.contract import Address, Finished, Launch, Serve
+from spotdrill.runtime.contract import Address, Finished, Launch, Serve, Server
+from spotdrill.runtime.docker import shared_files
 from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.commands import Commands
-from spotdrill.runtime.docker.container import TaskContainer
+from spotdrill.runtime.docker.container import TaskContainer, address_in
 from spotdrill.runtime.docker.definition import Definitions
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.gating import gated
 from spotdrill.runtime.docker.output import whole_lines
 from spotdrill.runtime.docker.task import DockerTask
 from spotdrill.runtime.tracing import Tracing
+from spotdrill.tracer.messages import FRONT_PORTS
 
 _SCENARIO_LABEL = "spotdrill.scenario"
 
@@ -38,7 +41,9 @@ class DockerHost:
     ) -> None:
         self.tracing: Tracing | None = None
         self.untraced_because = ""
-        self.dependencies: list[str] = []  # the containers of the team's own Compose file
+        self.dependencies: list[str] = []  # their containers
+        self.servers: list[Server] = []
+        self.names: list[str] = []  # of dependencies that tasks reach through the harness
         self.scratch = scratch
         self._engine = engine
         self._catalogue = catalogue
@@ -55,6 +60,10 @@ class DockerHost:
         self._tickets: dict[int, int] = {}  # by port
         self._launches: list[asyncio.Task[DockerTask]] = []
         self._commands: Commands | None = None
+
+    async def share(self, files: Mapping[str, bytes]) -> str:
+        await self._catalogue.share(files)
+        return shared_files.FOLDER
 
     async def expose(self, port: int, serve: Serve) -> Address:
         self._tickets[port] = await self._ecs.expose(port, self._network)
@@ -85,12 +94,20 @@ class DockerHost:
 
     async def _launch(self, launch: Launch, name: str) -> DockerTask:
         service, task = launch.service, DockerTask(self._engine, launch, self._clock)
-        holder = await self._hold_network(name) if service.sidecars else None
+        front, routes = (
+            self._network.ecs_address,
+            dict.fromkeys(FRONT_PORTS, launch.gateway.port) | dict(launch.aliases),
+        )
+        await self._ecs.open_front(self._network, routes)
+        names: dict[str, Any] = {"extra_hosts": dict.fromkeys(self.names, front)} | (
+            {"dns": [front]} if self._network.is_closed else {}
+        )
+        holder = await self._hold_network(name, names, routes) if service.sidecars else None
 
         async def start_container(key: str) -> TaskContainer:
             spec = service.containers[key]
             image = await self._catalogue.image(spec, self._folder, service.platform)
-            settings = self._definitions.of(spec, image, name, holder) | {
+            settings = self._definitions.of(spec, image, name, holder, names) | {
                 "name": f"{name}-{key}",
                 "entrypoint": spec.entry_point and _in_container([launch.expand(it) for it in spec.entry_point]),
                 "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
@@ -100,24 +117,29 @@ class DockerHost:
                 settings = gated(self._engine, settings, image)
             on_output = whole_lines(launch.on_output, key) if holder else launch.on_output
             container = await TaskContainer.start(self._engine, settings, on_output)
-            if holder:
+            if not holder:
+                self._ecs.route(container.address, routes)
+            else:
                 container.exited.add_done_callback(lambda _: on_output(b""))
             if self.tracing:
-                await container.put_on_clock(self.tracing, f"{launch.task}/{key}" if holder else launch.task)
+                await container.put_on_clock(
+                    self.tracing, f"{launch.task}/{key}" if holder else launch.task, (front, launch.gateway.port)
+                )
             return container
 
         await task.start(start_container)
         self._engine.start(self._release(task, self._tickets.get(launch.gateway.port), holder))
         return task
 
-    async def _hold_network(self, task: str) -> str:
+    async def _hold_network(self, task: str, names: Mapping[str, Any], routes: Mapping[int, int]) -> str:
         """The containers of a task share one address, which must outlive each of them. ECS does the same."""
-        settings = self._definitions.bare(await self._catalogue.base_image())
+        settings = self._definitions.bare(await self._catalogue.base_image(), names=names)
         api = self._engine.api
         created = await self._engine.call(
             api.create_container, **settings, name=f"{task}.network", entrypoint=["sleep", "infinity"]
         )
         await self._engine.call(api.start, created["Id"])
+        self._ecs.route(address_in(await self._engine.call(api.inspect_container, created["Id"])), routes)
         return str(created["Id"])
 
     async def _release(self, task: DockerTask, ticket: int | None, holder: str | None) -> None:

@@ -17,10 +17,13 @@ _LONGEST_KNOCK = 10  # in real seconds, for a connection that a task had already
 class Doors:
     """Only the gateway's stays open. Any other opens for one connection, so that the port is the task's own to bind."""
 
-    def __init__(self, servers: Mapping[int, Serve], gateway_port: int) -> None:
+    def __init__(
+        self, servers: Mapping[int, Serve], gateway_port: int, aliases: Mapping[int, int] | None = None
+    ) -> None:
         self.supply, self.far_supply = socket.socketpair()
         self.supply.setblocking(False)
         self._servers = servers
+        self._aliases = aliases or {}
         self._gateway_port = gateway_port
         self._turn = asyncio.Lock()
         self._listeners: list[asyncio.Server] = []
@@ -67,6 +70,8 @@ class Doors:
 
     async def _server_at(self, address: tuple[str, int]) -> Serve:
         host, port = address
+        if port in self._aliases and not (host == FRONT and port in FRONT_PORTS):
+            return self._servers[self._aliases[port]]
         if host == FRONT:
             if port not in FRONT_PORTS:
                 raise ConnectionRefusedError

@@ -3,7 +3,8 @@
 import ctypes
 import os
 
-PROCESSES, NETWORK = 0x20000000, 0x40000000
+PROCESSES = 0x20000000 | 0x8000000  # with their shared memory, which a killed one would leave behind
+NETWORK = 0x40000000
 BIND, RECURSIVE = 0x1000, 0x4000
 _MOUNTS, _USERS = 0x20000, 0x10000000
 _SLAVE = 0x80000
