@@ -1,0 +1,1 @@
+from tests.gateway.conftest import embedded, make_rig  # noqa: F401
