@@ -56,9 +56,9 @@ class Catalogue:
     async def dependencies(self, settings: ComposeFile, folder: Path) -> ComposeModel:
         return await self._once((settings, folder), lambda: private_model(self._engine, settings, folder))
 
-    async def share(self, files: Mapping[str, bytes]) -> None:
+    async def share(self, files: Mapping[str, bytes]) -> str:
         image = await self.base_image()
-        await self._once(tuple(files.items()), lambda: self._engine.call(put_files, self._engine, image, files))
+        return await self._once(tuple(files.items()), lambda: self._engine.call(put_files, self._engine, image, files))
 
     async def obstacle(self, image: images.Image, user: str | None = None) -> str:
         """Why its containers cannot be on the clock, and what to do. Empty if they can."""

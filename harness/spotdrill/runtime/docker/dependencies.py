@@ -77,7 +77,15 @@ async def check(engine: Engine, project: Project) -> dict[str, dict[str, Any]]:
             output = await engine.call(engine.api.logs, container["Id"], tail=10)
             ending = output.decode(errors="replace").strip()
             raise TestbedError(f"The service {name} failed: {container['Status']}. Its last output:\n{ending}")
-    return {name: container for name, container in containers.items() if container["State"] == "running"}
+    running = {name: container for name, container in containers.items() if container["State"] == "running"}
+    for container in running.values():  # on a closed network, the listing gives no ports
+        details = await engine.call(engine.api.inspect_container, container["Id"])
+        container["Ports"] = list(details["Config"].get("ExposedPorts") or ())
+    return running
+
+
+def ports_of(container: dict[str, Any], protocol: str = "tcp") -> list[int]:
+    return sorted(int(port.partition("/")[0]) for port in container["Ports"] if port.endswith(f"/{protocol}"))
 
 
 async def _is_ready(ecs: EcsService, container: dict[str, Any], network: Network) -> bool:
@@ -85,7 +93,7 @@ async def _is_ready(ecs: EcsService, container: dict[str, Any], network: Network
     if "health: starting" in container["Status"]:
         return False
     address = address_of(container, network)
-    ports = [port["PrivatePort"] for port in container["Ports"] or () if port["Type"] == "tcp"]
+    ports = ports_of(container)
     return not ports or any(await asyncio.gather(*(ecs.reaches(address, port) for port in ports)))
 
 

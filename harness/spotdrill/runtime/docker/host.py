@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from docker.types import Mount
+
 from spotdrill.clock import Clock
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.leftovers import remove_container, remove_labelled
@@ -99,9 +101,8 @@ class DockerHost:
             dict.fromkeys(FRONT_PORTS, launch.gateway.port) | dict(launch.aliases),
         )
         await self._ecs.open_front(self._network, routes)
-        names: dict[str, Any] = {"extra_hosts": dict.fromkeys(self.names, front)} | (
-            {"dns": [front]} if self._network.is_closed else {}
-        )
+        names = {"extra_hosts": dict.fromkeys(self.names, front)}
+        name_servers = await self._name_servers()
         holder = await self._hold_network(name, names, routes) if service.sidecars else None
 
         async def start_container(key: str) -> TaskContainer:
@@ -113,6 +114,7 @@ class DockerHost:
                 "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
                 "environment": launch.environment({**spec.env, **spec.secrets}),
             }
+            settings["host_config"]["Mounts"] += name_servers
             if self.tracing:
                 settings = gated(self._engine, settings, image)
             on_output = whole_lines(launch.on_output, key) if holder else launch.on_output
@@ -130,6 +132,14 @@ class DockerHost:
         await task.start(start_container)
         self._engine.start(self._release(task, self._tickets.get(launch.gateway.port), holder))
         return task
+
+    async def _name_servers(self) -> list[Mount]:
+        """Docker's knows the containers. On a closed network it passes no other name on, so the relay's comes next."""
+        if not self._network.is_closed:
+            return []
+        file = f"resolv.{(front := self._network.ecs_address)}.conf"
+        folder = await self._catalogue.share({file: f"nameserver 127.0.0.11\nnameserver {front}\n".encode()})
+        return [Mount("/etc/resolv.conf", f"{folder}/{file}", "bind", read_only=True)]
 
     async def _hold_network(self, task: str, names: Mapping[str, Any], routes: Mapping[int, int]) -> str:
         """The containers of a task share one address, which must outlive each of them. ECS does the same."""

@@ -18,6 +18,7 @@ from spotdrill.errors import TestbedError
 from spotdrill.runtime.contract import Server
 from spotdrill.runtime.docker import dependencies
 from spotdrill.runtime.docker.catalogue import Catalogue
+from spotdrill.runtime.docker.dependencies import ports_of
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.traced_services import services_on_clock
 from spotdrill.runtime.servers import postgres
@@ -58,12 +59,12 @@ class ContainerServers:
             async with services_on_clock(engine, self.catalogue, tracing, self.project, model) as gated:
                 running = await dependencies.start(engine, self.ecs, self.project, gated, self.network)
             self.containers += (container["Id"] for container in running.values())
-            claims = Counter(port for container in running.values() for port in _ports(container, "tcp"))
+            claims = Counter(port for container in running.values() for port in ports_of(container))
             servers = []
             for name, container in running.items():
                 if ports := await self._reach(name, container, cleanup):
                     is_own = all(claims[port] == 1 and port not in FRONT_PORTS for port in ports)
-                    aliases = self._aliases(model["services"][name], ports, is_own and not _ports(container, "udp"))
+                    aliases = self._aliases(model["services"][name], ports, is_own and not ports_of(container, "udp"))
                     reason = (
                         why_not if not tracing else "" if f"/{name}" in tracing.trees else "its image cannot be traced"
                     )
@@ -116,7 +117,7 @@ class ContainerServers:
     async def _reach(self, name: str, container: dict[str, Any], cleanup: AsyncExitStack) -> dict[int, int]:
         """A loopback port here for each of its own. Its main one comes first: the stated one, or one that accepts."""
         spec, address = self.testbed.dependencies.get(name), dependencies.address_of(container, self.network)
-        own = sorted(_ports(container, "tcp"))
+        own = ports_of(container)
         accepting = [port for port in own if await self.ecs.reaches(address, port)]
         if spec and not own:
             raise TestbedError(f"The image of the dependency {name} exposes no port. Give it `port`")
@@ -135,7 +136,3 @@ class ContainerServers:
         published = {} if self.tasks_in_containers else service[dependencies.PUBLISHED]
         by_name = {port: port for port in ports if is_unmistakable}
         return by_name | {int(outer): inner for outer, inner in published.items() if inner in ports}
-
-
-def _ports(container: dict[str, Any], protocol: str) -> set[int]:
-    return {port["PrivatePort"] for port in container["Ports"] or () if port["Type"] == protocol}

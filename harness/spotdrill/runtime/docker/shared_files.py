@@ -16,7 +16,8 @@ def shared_mount(engine: Engine, read_only: bool = True) -> Mount:
     return Mount(FOLDER, f"spotdrill-{engine.owner.id}-shared", read_only=read_only, labels=engine.owner.labels)
 
 
-def put_files(engine: Engine, image: Image, files: Mapping[str, bytes]) -> None:
+def put_files(engine: Engine, image: Image, files: Mapping[str, bytes]) -> str:
+    """Returns their folder on the engine's machine."""
     api, packed = engine.api, io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
         for name, content in files.items():
@@ -29,5 +30,6 @@ def put_files(engine: Engine, image: Image, files: Mapping[str, bytes]) -> None:
     )
     try:
         api.put_archive(made["Id"], FOLDER, packed.getvalue())
+        return str(api.inspect_volume(shared_mount(engine)["Source"])["Mountpoint"])
     finally:
         api.remove_container(made["Id"])
