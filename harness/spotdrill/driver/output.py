@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spotdrill.errors import TestbedError
+from spotdrill.history.log_times import LogTimes
 
 MAX_LOG_BYTES = 16 * 1024 * 1024  # for each scenario
 _MAX_LINE_BYTES = 2 * 1024 * 1024  # room for the largest message
@@ -23,6 +24,7 @@ class Logs:
     hide: Callable[[str], str]
     on_lines: Callable[[str, int, str], None]  # given the task, the first line's number, and whole lines
     fail: Callable[[Exception], None]
+    times: LogTimes
     room: int = MAX_LOG_BYTES
 
 
@@ -55,6 +57,8 @@ class TaskLog:
     def _take(self, lines: bytes) -> None:
         # What follows a lone carriage return is drawn over the line, so it starts a line of its own.
         text = _ESCAPES.sub(b"", lines).replace(b"\r", b"\n").decode(errors="replace")
+        if self._logs.room > 0:
+            self._logs.times.note(self._task, text)
         try:
             self._logs.on_lines(self._task, self._lines + 1, text)
         except TestbedError as error:
