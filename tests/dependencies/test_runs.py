@@ -27,7 +27,8 @@ def store(id):
 
 def act(message):
     try:
-        if redis("SET", f"lock:{job(message)}", "1", "NX", *(() if bug == "no-expiry" else ("EX", "60"))) != b"+OK\\r\\n":
+        expiry = () if bug == "no-expiry" else ("EX", "60")
+        if redis("SET", f"lock:{job(message)}", "1", "NX", *expiry) != b"+OK\\r\\n":
             return
         store(job(message))
         print("stored", job(message))

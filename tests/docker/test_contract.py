@@ -97,7 +97,7 @@ async def test_emulator_that_the_team_runs_is_used_and_left_running(spotdrill):
     ("testbed", "flags", "message"),
     [
         ({"worker": {"image": "a"}}, ["--runtime", "process"], "worker has no `command`. Leave out --runtime"),
-        ({"worker": {"command": "a"}, "compose": "c.yml"}, [], "Give the worker an `image` or a `build`"),
+        ({"worker": {"command": "a", "entry_point": "b"}}, [], "Give the worker an `image` or a `build`"),
         ({"worker": {"command": "a"}}, ["--backend", "moto"], "Use embedded, localstack or a URL"),
     ],
 )

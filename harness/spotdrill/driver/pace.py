@@ -95,7 +95,7 @@ class Pace:
                 self._keeps_real_time = True
             elif port not in self._gateway.traffic.places:
                 peer = f"{host}:{port}" if port else host
-                remedy = "Start it as a service of `compose:`, or from the worker's own command"
+                remedy = "Start it under `dependencies:` or `compose:`, or from the worker's own command"
                 self._note_off_clock(f"{self._owner(tree)} talks to {peer}, which keeps real time. {remedy}")
         for tree, what in report.obstacles:
             self._note_off_clock(f"{self._owner(tree)} {what}. If it fails for that, set {SWITCH}=1")

@@ -99,7 +99,9 @@ def _accounts_for(began: dict[str, Any], path: Path) -> bool:
         return path.stem in began and _holds(path.read_bytes(), began[path.stem])
     testbed = began.get("testbed", {})
     functions = (f"function-{name}" for name in testbed.get("automation", {}).get("functions", ()))
-    task = re.fullmatch(r"(.+)-\d+", path.stem)
+    task, (kind, _, name) = re.fullmatch(r"(.+)-\d+", path.stem), path.stem.partition("-")
+    if kind == "dependency" and (name in testbed.get("dependencies", ()) or testbed.get("compose")):
+        return True
     return path.stem in functions or bool(task and task[1] in testbed.get("services", ()))
 
 

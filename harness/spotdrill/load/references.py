@@ -12,6 +12,7 @@ from spotdrill.spec.testbed import Testbed
 from spotdrill.spec.variables import CREDENTIALS, references
 
 _EVERYWHERE = ("endpoint", "endpoint.host", "endpoint.port", "python", "scratch", "account", "region", "webhook.url")
+_APART = ("stubs", "dependencies", "automation")  # sections that have variables of their own
 
 
 def variable_names(testbed: Testbed) -> list[str]:
@@ -50,10 +51,14 @@ def check_variables(document: Document, testbed: Testbed) -> None:
             here = ["job.id"]
         elif path[0] == "dependencies" and path[2:3] != ("setup",):  # it starts before all else is known
             here = ["python", "scratch"]
+        elif path[0] == "automation":
+            here = [name for name in here if not name.startswith("dependencies.")]
         for name in references(text):
             shell_name = name.removeprefix("env.")
             if shell_name == name:
-                if name not in here and not ("endpoint" in here and _is_in_compose(name, testbed)):
+                if name not in here and not (
+                    (path[0] not in _APART or path[2:3] == ("setup",)) and _is_in_compose(name, testbed)
+                ):
                     raise document.error(path, f"uses ${{{name}}}, which is not known here. {suggest(name, here)}")
             elif CREDENTIALS.fullmatch(shell_name):
                 raise document.error(path, f"uses ${{{name}}}, but real AWS credentials never reach a task. Remove it")

@@ -42,6 +42,10 @@ _SHARED_DISK = "Tasks shared this machine's disk, so work that a dead task kept 
 _SHARED_NETWORK = (
     "Tasks shared this machine's network, so two could not listen on one port, and only HTTPS_PROXY kept them from AWS."
 )
+_STUBS_BY_PROXY = (
+    "Tasks have no network of their own here, so a client that ignores HTTPS_PROXY calls a stub's real host. "
+    "Use --runtime docker, or give the worker ${stubs.NAME.url}."
+)
 
 
 class ProcessRuntime:
@@ -98,6 +102,8 @@ class ProcessHost:
         # Only the tracer can tell when a task wants a server of the user's.
         self._closes_network = bool(tracing) and spawner.fences and plan.testbed.network == "closed"
         self.servers = [server if self._closes_network else replace(server, aliases={}) for server in servers]
+        if not self._closes_network and any(stub.host for stub in plan.testbed.stubs.values()):
+            say_once(_STUBS_BY_PROXY)
         if tracing:
             tracing.on_dialling = partial(self._open_door, tracing)
 
@@ -215,4 +221,4 @@ class ProcessHost:
 def _proxy(environment: Mapping[str, str]) -> dict[str, str]:
     """The AWS CLI v1 and older SDKs ignore the endpoint. Outside a fence, the gateway is their proxy."""
     proxy = {"HTTPS_PROXY": environment.get("AWS_ENDPOINT_URL", ""), "NO_PROXY": "localhost,127.0.0.1,::1"}
-    return proxy | {name.lower(): value for name, value in proxy.items()}
+    return proxy | {name.lower(): value for name, value in proxy.items()} | {"NODE_USE_ENV_PROXY": "1"}
