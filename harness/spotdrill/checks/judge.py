@@ -13,7 +13,9 @@ from spotdrill.checks.hints import hints
 from spotdrill.checks.problem import Problem, Record
 from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice
+from spotdrill.checks.scaling import TIMED_KINDS, blind_spots
 from spotdrill.checks.timeline import Timelines
+from spotdrill.history.ecs_events import CheckDisregarded
 from spotdrill.history.ledger import Task
 from spotdrill.history.store import History
 from spotdrill.spec.expect import Kind
@@ -84,6 +86,8 @@ def _judge(record: Record, name: str) -> ScenarioResult:
     failures = {finding.kind for finding in findings if finding.severity == "fail"}
     if NO_EVIDENCE in reasons:  # a worker that got nothing done is more likely set up wrongly than stopped wrongly
         failures &= {"crashed"}
+    if any(blind_spots(record.testbed)):
+        failures -= TIMED_KINDS
     has_failed = record.ran_its_course and bool(failures)
     verdict: Verdict = "fail" if has_failed else "inconclusive" if reasons else "pass"
     if verdict == "inconclusive" and _missed_only_optional_steps(record, reasons):
@@ -101,7 +105,10 @@ def _judge(record: Record, name: str) -> ScenarioResult:
         jobs=len(ledger.jobs),
         jobs_done=sum(job.is_done for job in ledger.jobs.values()) if record.testbed.done else 0,
         requeues=tuple(itertools.islice(shutdown.requeues(record), _KEPT_REQUEUES)),
-        limits=record.began.limits,
+        limits=(
+            *record.began.limits,
+            *(event.told() for event in record.events if isinstance(event, CheckDisregarded)),
+        ),
         services=service_figures(record),
         cost=scenario_cost(record),
         lacks_only_done=verdict == "inconclusive" and reasons == (NO_DONE,),

@@ -99,7 +99,9 @@ class Drill:
         self._scratch = host.scratch
         venue = Venue(testbed, self.account, self.gateway, host, hide)
         logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail, self._times)
-        self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
+        self.cluster = Launcher(
+            venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
+        ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
         cleanup.push_async_callback(save_output, host.servers, logs)
         await venue.share_authority()
@@ -116,7 +118,7 @@ class Drill:
         clock.restart(plan.scenario.start_epoch)
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
-        monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
+        self.monitoring = monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
