@@ -18,6 +18,8 @@ from tests.support import read_events
 def test_a_stamp_is_saved_only_when_the_time_or_the_history_has_moved(tmp_path):
     journal = SimpleNamespace(count=1, clock=SimpleNamespace(now=lambda: 2.0))
     with closing(LogTimes(tmp_path, journal)) as times:
+        times.note("early", "ready\n")
+        times.has_begun = True
         times.note("a", "one\ntwo\n")
         times.note("a", "three\n")
         times.note("b", "one\n")
@@ -27,6 +29,7 @@ def test_a_stamp_is_saved_only_when_the_time_or_the_history_has_moved(tmp_path):
         times.note("a", "five\n")
 
     assert read_stamps(tmp_path) == {
+        "early": [Stamp("early", 1, 0, 1)],
         "a": [Stamp("a", 1, 2, 1), Stamp("a", 4, 2, 5), Stamp("a", 5, 3, 5)],
         "b": [Stamp("b", 1, 2, 1)],
     }
@@ -54,3 +57,16 @@ def test_a_disturbed_run_keeps_its_calls_and_says_where_it_stops(tmp_path, monke
     history = read_events(Path(result.scenarios[0].folder, "history.jsonl"))
     calls = [event.get("call", event["event"]) for event in history if event["event"].startswith("call")]
     assert calls == ["sqs:ReceiveMessage/jobs", "sqs:DeleteMessage/jobs", "calls-omitted"]
+
+
+def test_a_dependencys_lines_have_the_times_at_which_it_printed_them(tmp_path):
+    code = "import socket, time; port = socket.create_server(('127.0.0.1', ${port})); print('ready'); time.sleep(40)"
+    ticker = {"command": ["${python}", "-uc", f"{code}; print('later'); time.sleep(999)"]}
+    testbed = Testbed(bed(seconds=0) | {"dependencies": {"ticker": ticker}}, out=tmp_path)
+
+    logs = Path(testbed.run({"duration": 90}).scenarios[0].folder, "logs")
+
+    stamps = read_stamps(logs)["dependency-ticker"]
+    assert (logs / "dependency-ticker.log").read_text() == "ready\nlater\n"
+    assert (stamps[0].t, stamps[-1].line) == (0, 2)
+    assert 0 < stamps[-1].t < 45  # its 40 seconds began during the set-up

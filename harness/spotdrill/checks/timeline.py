@@ -126,7 +126,7 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
         case events.Discarded():
             return f"{name(event.message)} is discarded ({event.reason})"
         case events.Wrote():
-            return f"{event.task} writes {some(event.ids, 2)} to {event.target}: {event.outcome}"
+            return f"{event.task} writes {some(event.ids, 2)} to {event.target or event.service}: {event.outcome}"
         case events.FaultFired():
             where = f" at `{event.point}`" if event.point else ""
             return " ".join(filter(None, ("fault:", event.fault, some(event.tasks), event.detail))) + where

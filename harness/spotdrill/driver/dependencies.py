@@ -1,6 +1,6 @@
-"""Readies a scenario's dependencies once they run, and saves what they printed."""
+"""Readies a scenario's dependencies once they run, and saves what they print."""
 
-from contextlib import closing, suppress
+from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 
 from spotdrill.driver.output import Logs, TaskLog
@@ -25,14 +25,11 @@ async def set_up_dependencies(plan: Plan, venue: Venue) -> None:
             await venue.run(f"dependencies.{name}.setup", spec.setup, must_work=True)
 
 
-async def save_output(servers: list[Server], logs: Logs) -> None:
+def save_output(servers: list[Server], logs: Logs, cleanup: AsyncExitStack) -> None:
     """It is never evidence: a database's log may quote a statement that failed."""
     for server in servers:
-        with (
-            suppress(TestbedError),
-            closing(TaskLog(f"dependency-{server.name}", replace(logs, on_lines=_ignore))) as log,
-        ):
-            log.feed(await server.output())
+        log = TaskLog(f"dependency-{server.name}", replace(logs, on_lines=_ignore))
+        server.output.pass_to(cleanup.enter_context(closing(log)).feed)
 
 
 def _ignore(*_: object) -> None:

@@ -103,7 +103,7 @@ class Drill:
             venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
         ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
-        cleanup.push_async_callback(save_output, host.servers, logs)
+        save_output(host.servers, logs, cleanup)
         await venue.share_authority()
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
@@ -116,6 +116,7 @@ class Drill:
         plan, tasks, journal, background, cluster = self.plan, self.tasks, self.journal, self.background, self.cluster
         testbed, clock, queues, witness = plan.testbed, self._clock, self.gateway.queues, self._witness
         clock.restart(plan.scenario.start_epoch)
+        self._times.has_begun = True
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
         self.monitoring = monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)

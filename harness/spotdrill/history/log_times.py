@@ -24,6 +24,7 @@ class Stamp(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 class LogTimes:
     def __init__(self, logs: Path, journal: Journal) -> None:
+        self.has_begun = False  # what is printed during the set-up stands at zero
         self._file = (logs / LOG_TIMES).open("xb", buffering=0)
         self._journal = journal
         self._lines = Counter[str]()
@@ -31,7 +32,8 @@ class LogTimes:
 
     def note(self, log: str, text: str) -> None:
         """`text` is about to be added to that log."""
-        stamp = Stamp(log, self._lines[log] + 1, round(self._journal.clock.now(), 6), self._journal.count)
+        now = round(self._journal.clock.now(), 6) if self.has_begun else 0
+        stamp = Stamp(log, self._lines[log] + 1, now, self._journal.count)
         self._lines[log] += text.count("\n")
         latest = self._latest.get(log)
         is_news = not latest or latest.after != stamp.after or stamp.t - latest.t >= _SAME_MOMENT_SECONDS

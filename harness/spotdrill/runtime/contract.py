@@ -1,7 +1,7 @@
 """What the driver needs from a runtime."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Protocol
 from spotdrill.clock import Clock
 from spotdrill.history.events import Process
 from spotdrill.load.plan import Plan
+from spotdrill.runtime.server_output import ServerOutput
 from spotdrill.runtime.tracing import Tracing
 from spotdrill.spec.service import Service
 
@@ -46,7 +47,7 @@ class Server:
     name: str
     ports: Mapping[int, int]  # each of its own, the main one first -> the loopback port of the engine that leads there
     untraced_because: str  # empty if it is on the clock
-    output: Callable[[], Awaitable[bytes]]
+    output: ServerOutput
     aliases: Mapping[int, int] = field(default_factory=dict)  # a port that tasks may dial it at -> its own
 
 

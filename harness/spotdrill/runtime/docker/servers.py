@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from spotdrill.runtime.docker.catalogue import Catalogue
 from spotdrill.runtime.docker.dependencies import ports_of
 from spotdrill.runtime.docker.ecs_service import EcsService, Network
 from spotdrill.runtime.docker.traced_services import services_on_clock
+from spotdrill.runtime.server_output import ServerOutput
 from spotdrill.runtime.servers import postgres
 from spotdrill.runtime.servers.presets import PRESETS
 from spotdrill.runtime.tracing import Tracing
@@ -32,7 +32,6 @@ from spotdrill.tracer.messages import FRONT_PORTS
 
 _POSTGRES_IMAGE = re.compile(r"postgres|postgis|pgvector|timescale")
 _ANY_PORT = 7000  # for a command that takes ${port}, in an image that exposes none
-_KEPT_LINES = 5000
 
 
 @dataclass
@@ -68,12 +67,22 @@ class ContainerServers:
                     reason = (
                         why_not if not tracing else "" if f"/{name}" in tracing.trees else "its image cannot be traced"
                     )
-                    output = partial(engine.call, engine.api.logs, container["Id"], tail=_KEPT_LINES)
+                    engine.start(self._follow(container["Id"], output := ServerOutput()))
                     servers.append(Server(name, ports, reason, output, aliases))
                     self.names += (name, *model["services"][name]["networks"]["default"]["aliases"]) if aliases else ()
             yield servers
             # Whatever the worker did while the testbed was broken says nothing about the worker.
             await dependencies.check(engine, self.project)
+
+    async def _follow(self, container: str, output: ServerOutput) -> None:
+        """Until the container is removed."""
+        loop = asyncio.get_running_loop()
+
+        def follow() -> None:
+            for chunk in self.engine.api.logs(container, stream=True, follow=True):
+                loop.call_soon_threadsafe(output.feed, chunk)
+
+        await self.engine.watch(follow)
 
     async def _model(self, scratch: Path) -> ComposeModel:
         testbed, folder = self.testbed, Path(self.testbed.folder)

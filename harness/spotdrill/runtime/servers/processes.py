@@ -9,12 +9,13 @@ import socket
 import sys
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 
 from spotdrill.errors import TestbedError
 from spotdrill.runtime.contract import Server
+from spotdrill.runtime.server_output import ServerOutput
 from spotdrill.runtime.servers import postgres
 from spotdrill.runtime.servers.presets import PRESETS
 from spotdrill.runtime.spawner import Spawner, Tree
@@ -26,7 +27,8 @@ from spotdrill.spec.variables import expand
 
 _PORTS = range(20_000, 32_000)  # below those that the system hands out, so none is taken before its server binds it
 _KNOCK_SECONDS = 0.02
-_SHOWN_LINES, _KEPT_BYTES = 10, 1024 * 1024
+_SHOWN_LINES = 10
+_PIPE_BYTES = 1024 * 1024  # the most that one holds
 
 
 class ProcessServers(ExitStack):
@@ -52,9 +54,9 @@ class ProcessServers(ExitStack):
             ]
             for process in running:
                 await process.wait_until_ready()
-            yield [Server(each.name, {each.port: each.port}, why_not, each.output) for each in running]
+            yield [Server(each.name, {each.port: each.port}, why_not, each.pipe.output) for each in running]
             for process in running:
-                await process.check()
+                process.check()
 
     async def _launch(
         self,
@@ -79,12 +81,12 @@ class ProcessServers(ExitStack):
         variables = {key: _filled(value, port, values) for key, value in spec.env.items()}
         environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(home), **variables}
         folder, adopt = home if spec.server else testbed.path("."), partial(_adopt, tracing, f"/{name}")
-        with (home / "output").open("ab") as log:
-            outputs = log.fileno(), log.fileno()
-            line = self._spawner.start(
-                command, environment, folder, outputs, True, gate="traced" if tracing else "untraced"
-            )
-        process = _Process(name, spec, port, home / "output", await self._spawner.attach(line, command[0], adopt))
+        pipe = undo.enter_context(closing(_Pipe()))
+        outputs = pipe.far_end, pipe.far_end
+        line = self._spawner.start(
+            command, environment, folder, outputs, True, gate="traced" if tracing else "untraced"
+        )
+        process = _Process(name, spec, port, pipe, await self._spawner.attach(line, command[0], adopt))
         if tracing:
             process.exited.add_done_callback(lambda _: tracing.release(f"/{name}"))
         undo.push_async_callback(process.stop, is_isolated=self._spawner.isolates)
@@ -108,30 +110,42 @@ async def _adopt(tracing: Tracing | None, tree: str, pid: int) -> None:
         await tracing.adopt(tree, pid, is_process=True)
 
 
+class _Pipe:
+    def __init__(self) -> None:
+        self.output = ServerOutput()
+        self._end, self.far_end = os.pipe()
+        os.set_blocking(self._end, False)
+        asyncio.get_running_loop().add_reader(self._end, self.read)
+
+    def read(self) -> None:
+        with suppress(BlockingIOError):
+            self.output.feed(os.read(self._end, _PIPE_BYTES))
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._end)
+        os.close(self._end)
+        os.close(self.far_end)
+
+
 class _Process:
-    def __init__(self, name: str, spec: Dependency, port: int, log: Path, tree: Tree) -> None:
-        self.name, self.port = name, port
+    def __init__(self, name: str, spec: Dependency, port: int, pipe: _Pipe, tree: Tree) -> None:
+        self.name, self.port, self.pipe = name, port, pipe
         self.exited = asyncio.ensure_future(tree.wait())
-        self._spec, self._log, self._tree = spec, log, tree
+        self._spec, self._tree = spec, tree
 
     async def wait_until_ready(self) -> None:
         deadline = time.monotonic() + self._spec.start_timeout
         while not await (postgres.has_started if self._spec.server == "postgres" else _accepts)(self.port):
-            await self.check()
+            self.check()
             if time.monotonic() > deadline:
                 limit = f"{self._spec.start_timeout:g}s"
-                raise await self._failure(f"did not accept a connection on 127.0.0.1 at {PORT} within {limit}")
+                raise self._failure(f"did not accept a connection on 127.0.0.1 at {PORT} within {limit}")
             await asyncio.sleep(_KNOCK_SECONDS)
 
-    async def check(self) -> None:
+    def check(self) -> None:
         if self.exited.done():
             hint = ". It must stay in the foreground" if not self.exited.result() else ""
-            raise await self._failure(f"exited with status {self.exited.result()}{hint}")
-
-    async def output(self) -> bytes:
-        with self._log.open("rb") as log:
-            log.seek(max(self._log.stat().st_size - _KEPT_BYTES, 0))
-            return log.read()
+            raise self._failure(f"exited with status {self.exited.result()}{hint}")
 
     async def stop(self, is_isolated: bool) -> None:
         if self._spec.server == "postgres" and not is_isolated:  # or its shared memory would stay on the machine
@@ -140,8 +154,9 @@ class _Process:
         self._tree.kill()
         await asyncio.gather(self.exited, return_exceptions=True)
 
-    async def _failure(self, what: str) -> TestbedError:
-        lines = (await self.output()).decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]
+    def _failure(self, what: str) -> TestbedError:
+        self.pipe.read()
+        lines = self.pipe.output.tail.decode(errors="replace").strip().splitlines()[-_SHOWN_LINES:]
         said = "Its last output:\n" + "\n".join(lines) if lines else "It printed nothing."
         return TestbedError(f"The dependency {self.name} {what}. {said}")
 
