@@ -108,7 +108,7 @@ class DockerHost:
         async def start_container(key: str) -> TaskContainer:
             spec = service.containers[key]
             image = await self._catalogue.image(spec, self._folder, service.platform)
-            settings = self._definitions.of(spec, image, name, holder, names) | {
+            settings: dict[str, Any] = self._definitions.of(spec, image, name, holder, names) | {
                 "name": f"{name}-{key}",
                 "entrypoint": spec.entry_point and _in_container([launch.expand(it) for it in spec.entry_point]),
                 "command": spec.command and _in_container([launch.expand(it) for it in spec.command]),
