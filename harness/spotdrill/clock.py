@@ -54,6 +54,10 @@ class Clock:
             return self._skipped
         return time.monotonic() - self._origin + self._skipped
 
+    @property
+    def is_mostly_skipped(self) -> bool:
+        return self._skipped > self.now() / 2
+
     def timestamp(self) -> float:
         """The scenario's date and time, in seconds since 1970."""
         return self.epoch + self.now()

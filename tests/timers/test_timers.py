@@ -73,6 +73,20 @@ def test_low_max_duration_is_named_when_it_fails_a_slow_job(spotdrill):
     assert (finding["code"], "raise jobs.max_duration" in finding["fix"]) == ("hung", True)
 
 
+def test_jobs_of_many_minutes_need_no_max_duration(spotdrill):
+    code = """
+    def slowly(message):
+        for _ in range(20):
+            set_visibility(message, 90)
+            time.sleep(60)
+        handle(message, 0)
+    serve(slowly)
+    """
+    write_testbed(spotdrill, code)
+    outcome = spotdrill("run", "clean", "kill-working")
+    assert (outcome.status, outcome.findings()) == (0, set())
+
+
 def assert_slow_and_right(outcome, reason):
     said = " ".join(outcome.output.split())
     assert (outcome.status, said.count(OFF_THE_CLOCK), said.count(reason)) == (0, 1, 1)

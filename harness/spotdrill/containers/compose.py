@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -18,20 +19,23 @@ from spotdrill.errors import TestbedError
 T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
+# Compose shares the run's lock. If it outlives the run, what it goes on to make is still swept afterwards.
+_SHARE_LOCK = """
+import fcntl, os, sys
+fcntl.flock(lock := os.open(sys.argv[1], os.O_RDONLY), fcntl.LOCK_SH)
+os.set_inheritable(lock, True)
+os.execvp(sys.argv[2], sys.argv[2:])
+"""
+
 
 class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
     """Only the flag outranks a COMPOSE_PROJECT_NAME in the user's shell, under which two runs would collide."""
 
-    lock: int
-
     @cached_property
     def compose_command_property(self) -> list[str]:
-        name = Path(self.context).name
-        return ["docker", "compose", "--project-name", name, "--file", "compose.json"]
-
-    def _run_command(self, cmd: str | list[str], context: str | None = None) -> subprocess.CompletedProcess[bytes]:
-        """Compose shares the run's lock. If it outlives the run, what it goes on to make is still swept afterwards."""
-        return subprocess.run(cmd, capture_output=True, check=True, cwd=self.context, pass_fds=[self.lock])
+        folder = Path(self.context)
+        with_lock = [sys.executable, "-I", "-S", "-c", _SHARE_LOCK, str(folder.with_name("lock"))]
+        return [*with_lock, "docker", "compose", "--project-name", folder.name, "--file", "compose.json"]
 
 
 class Project:
@@ -51,9 +55,7 @@ class Project:
         folder = self._engine.owner.folder / self.name
         folder.mkdir()
         (folder / "compose.json").write_text(json.dumps(model))
-        compose = _NamedCompose(folder, wait=False)
-        compose.lock = self._engine.owner.lock.fileno()
-        await _run(self._engine, f"start {', '.join(model['services'])}", compose.start)
+        await _run(self._engine, f"start {', '.join(model['services'])}", _NamedCompose(folder, wait=False).start)
 
     async def containers(self) -> dict[str, dict[str, Any]]:
         """By service, as `docker ps` lists them."""

@@ -1,6 +1,7 @@
 """The standard streams of a process in a container, straight from the Docker API."""
 
 import asyncio
+import os
 import socket
 import ssl
 import struct
@@ -21,7 +22,8 @@ class Line(asyncio.WriteTransport):
         self.reader = asyncio.StreamReader(limit)
         self.writer = asyncio.StreamWriter(self, asyncio.Protocol(), None, self._loop)
         self._attached = attached  # it owns the connection
-        self._socket: socket.socket = getattr(attached, "_sock", attached)  # a plain one comes wrapped as a file
+        is_wrapped = isinstance(attached, socket.SocketIO)  # as a plain one is
+        self._socket: socket.socket = socket.socket(fileno=os.dup(attached.fileno())) if is_wrapped else attached
         self._unread = bytearray()
         self._complaint = b""
         self._is_closed = False
@@ -50,7 +52,7 @@ class Line(asyncio.WriteTransport):
             self.reader.feed_eof()
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
-            self._attached._response.close()
+            self._attached.close()
             self._socket.close()
 
     def _read(self) -> None:

@@ -23,7 +23,7 @@ class Owner:
         try:
             self.folder.mkdir(mode=0o700, parents=True)
             self.lock = (self.folder / "lock").open("wb", buffering=0)
-            fcntl.flock(self.lock, fcntl.LOCK_EX)
+            fcntl.flock(self.lock, fcntl.LOCK_SH)
             self.lock.write(_engine_name())  # only now, so that nobody takes it for dead before it is locked
         except OSError as error:
             raise TestbedError(f"Cannot create {self.folder}: {error.strerror}. Set XDG_CACHE_HOME") from None
@@ -42,7 +42,7 @@ def read_unlocked(lock: Path) -> bytes | None:
     """A lock that cannot be opened belongs to another user or machine, whose run may well be alive."""
     try:
         with lock.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return file.read()
     except OSError:
         return None

@@ -15,6 +15,7 @@ VISIBILITY_TIMEOUTS = 3
 WAIT_FOR_TASKS = 2 * 3600  # well past the scheduler's longest back-off
 MOST_POISON_RECEIVES = 12
 _LONGEST_DELAY = 900
+_LONGEST_UNSTATED_JOB = 3600
 _MOST_CRASHES = 15  # in a row, with no job done between
 _BACK_OFF = 70  # a worker may wait this long after a call has been refused for a minute
 
@@ -24,7 +25,7 @@ class Patience:
         self.has_seen_delays = False
         self._testbed, self._tasks, self._cluster = testbed, tasks, cluster
         self._clock, self._ledger = journal.clock, journal.ledger
-        self._progress_at = self._last_step_at = 0.0
+        self._progress_at = self._last_step_at = self._longest_job = 0.0
         self._consumer_since: float | None = None
         self._longest_lease = max((queue.visibility_timeout for queue in testbed.queues.values()), default=0.0)
         self._undone = self._crashes = 0
@@ -41,7 +42,7 @@ class Patience:
             self._consumer_since = self._clock.now()
         if self._consumer_since is None:
             return "starved", self.for_tasks()
-        lease, job = self._longest_lease, self._testbed.jobs.longest
+        lease, job = self._longest_lease, self._job_seconds()
         seconds = max(VISIBILITY_TIMEOUTS * lease, lease + job) + (_LONGEST_DELAY if self.has_seen_delays else 0)
         deadline = max(self._consumer_since, self._progress_at) + max(seconds, _BACK_OFF if may_back_off else 0)
         # If its consumer has crashed, the next must get its turn, and a drought may keep it.
@@ -60,8 +61,21 @@ class Patience:
         waits = (task.ecs.spec.start_timeout for task in self._tasks if task.ecs.spec.clock == "real")
         return max((self._last_step_at + wait for wait in waits), default=0)
 
+    def _job_seconds(self) -> float:
+        """With no `max_duration`, the first job may take long, if the wait is cheap. The rest are measured by it."""
+        jobs = self._testbed.jobs
+        if jobs.max_duration is not None:
+            return jobs.max_duration
+        if self._ledger.evidence_count or not self._clock.is_mostly_skipped:
+            return max(jobs.longest, 2 * self._longest_job)
+        owed = ((task.entry, job) for task in self._tasks for job in task.entry.owing if job.can_finish)
+        is_at_first_try = any(sum(lease.task is task for lease in job.leases) == 1 for task, job in owed)
+        return _LONGEST_UNSTATED_JOB if is_at_first_try else jobs.longest
+
     def _on_event(self, event: Event) -> None:
         ledger = self._ledger
+        if isinstance(event, events.Evidence) and (job := ledger.job_of.get(event.id)) and job.leases:
+            self._longest_job = max(self._longest_job, event.t - job.leases[-1].received.t)
         match event:
             case events.Received():
                 self._longest_lease = max(self._longest_lease, event.until - event.t)
