@@ -14,6 +14,7 @@ from tests.support import ROOT, WORKERS
 AT_ONCE = 12
 # Half a day cannot be waited out. This lease is still long enough to be warned of.
 SHORTER = {"twelve-hours.yaml": {"worker": {"env": {"LEASE": "960"}}}}
+REFUSED = "as-published-scaling.yaml"  # it shows a mistake that stops any run
 FLEET_SCENARIOS = {"drought-fallback": ["clean", "interrupt-working"]}
 
 
@@ -41,6 +42,7 @@ def agrees(file):
 
 def main():
     files = [*sorted((ROOT / "tests/timers").glob("*/*.yaml")), *sorted(WORKERS.glob("*/*.yaml"))]
+    files.remove(WORKERS / "probe-fleet" / REFUSED)
     files += sorted(WORKERS.glob("recipes/*/spotdrill.yaml"))
     chosen = [file for file in files if not sys.argv[1:] or any(part in str(file) for part in sys.argv[1:])]
     with ThreadPoolExecutor(AT_ONCE) as pool:
