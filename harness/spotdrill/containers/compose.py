@@ -19,8 +19,8 @@ from spotdrill.errors import TestbedError
 T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
-# Compose shares the run's lock. If it outlives the run, what it goes on to make is still swept afterwards.
-_SHARE_LOCK = """
+# Compose locks the run's folder. If it outlives the run, what it goes on to make is still swept afterwards.
+_LOCK_FOLDER = """
 import fcntl, os, sys
 fcntl.flock(lock := os.open(sys.argv[1], os.O_RDONLY), fcntl.LOCK_SH)
 os.set_inheritable(lock, True)
@@ -34,7 +34,7 @@ class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
     @cached_property
     def compose_command_property(self) -> list[str]:
         folder = Path(self.context)
-        with_lock = [sys.executable, "-I", "-S", "-c", _SHARE_LOCK, str(folder.with_name("lock"))]
+        with_lock = [sys.executable, "-I", "-S", "-c", _LOCK_FOLDER, str(folder.parent)]
         return [*with_lock, "docker", "compose", "--project-name", folder.name, "--file", "compose.json"]
 
 

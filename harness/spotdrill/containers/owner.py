@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+from contextlib import ExitStack
 from pathlib import Path
 
 from spotdrill.errors import TestbedError
@@ -23,7 +24,7 @@ class Owner:
         try:
             self.folder.mkdir(mode=0o700, parents=True)
             self.lock = (self.folder / "lock").open("wb", buffering=0)
-            fcntl.flock(self.lock, fcntl.LOCK_SH)
+            fcntl.flock(self.lock, fcntl.LOCK_EX)
             self.lock.write(_engine_name())  # only now, so that nobody takes it for dead before it is locked
         except OSError as error:
             raise TestbedError(f"Cannot create {self.folder}: {error.strerror}. Set XDG_CACHE_HOME") from None
@@ -41,8 +42,10 @@ def dead_locks() -> list[Path]:
 def read_unlocked(lock: Path) -> bytes | None:
     """A lock that cannot be opened belongs to another user or machine, whose run may well be alive."""
     try:
-        with lock.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with lock.open("rb") as file, ExitStack() as closing:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            closing.callback(os.close, folder := os.open(lock.parent, os.O_RDONLY))
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)  # a Compose of that run holds this one
             return file.read()
     except OSError:
         return None
