@@ -149,3 +149,24 @@ def test_a_split_meets_the_base_follows_the_weights_and_only_grows(providers, as
             exact = min(provider.base, count) + rest * provider.weight / sum(it.weight for it in strategy)
             assert abs(shares[provider.name] - exact) < 1
         before = Counter(shares)
+
+
+@settings(seeded, max_examples=60)
+@given(services.filter(lambda service: service["maximum_percent"] > 100), scripts, st.sampled_from([0, 115]))
+def test_rebalancing_ends_with_even_zones_and_the_desired_count(service, script, drain):
+    rig = Rig(service | {"zone_rebalancing": True}, drain)
+    play(rig, script)
+    assert (rig.cluster.steady, len(rig.service.tasks)) == (True, rig.service.desired)
+    for provider in ("FARGATE", "FARGATE_SPOT"):
+        zones = Counter(task.zone for task in rig.running if task.provider == provider)
+        counts = [zones[zone] for zone in rig.cluster.capacity.zones]
+        assert max(counts) - min(counts) <= 1
+
+
+@settings(seeded, max_examples=60)
+@given(services, scripts)
+def test_a_new_revision_takes_over_whatever_befalls_its_rollout(service, script):
+    rig = Rig(service, 10)
+    rig.cluster.deploy("worker", Deploy(env={"RELEASE": "2"}))
+    play(rig, script)
+    assert [task.deployment.revision for task in rig.service.tasks] == [2] * rig.service.desired
