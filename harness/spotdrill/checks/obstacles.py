@@ -11,7 +11,7 @@ from spotdrill.history import events
 from spotdrill.history.job_events import Lacked
 from spotdrill.spec.testbed import Testbed
 
-_HOST = re.compile(r"HTTPS? to ([A-Za-z0-9.-]+)")
+_HOST = re.compile(r"HTTPS? to (?![\d.]+(?::|$))([A-Za-z0-9.-]+)")  # an address cannot have a stub
 _AWS_HOST = re.compile(r"\.(amazonaws\.com(\.cn)?|api\.aws)$")
 _UNSET = re.compile(
     r"(?i)KeyError|missing|required|not (set|found|defined|present)|must be|undefined|unbound|unset|empty|NotPresent"

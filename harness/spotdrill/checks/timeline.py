@@ -95,7 +95,8 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
     """None for an event that would add nothing to a timeline."""
 
     def name(message: str) -> str:
-        return ", ".join(job.id for job in ledger.messages[message].jobs) or "a message"
+        known = ledger.messages.get(message)  # a worker may use a receipt handle that it kept from another run
+        return ", ".join(job.id for job in known.jobs) if known and known.jobs else "a message"
 
     match event:
         case events.Enqueued():
@@ -125,7 +126,7 @@ def narrate(event: Event, ledger: Ledger) -> str | None:
         case events.Discarded():
             return f"{name(event.message)} is discarded ({event.reason})"
         case events.Wrote():
-            return f"{event.task} writes {some(event.ids, 2)} to {event.target}: {event.outcome}"
+            return f"{event.task} writes {some(event.ids, 2)} to {event.target or event.service}: {event.outcome}"
         case events.FaultFired():
             where = f" at `{event.point}`" if event.point else ""
             return " ".join(filter(None, ("fault:", event.fault, some(event.tasks), event.detail))) + where

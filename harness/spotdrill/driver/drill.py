@@ -15,6 +15,7 @@ from spotdrill.clock import Timer
 from spotdrill.driver.automation import attach_to
 from spotdrill.driver.background import Background
 from spotdrill.driver.call_errors import CallErrors
+from spotdrill.driver.dependencies import save_output, set_up_dependencies
 from spotdrill.driver.ending import CannotWork, Ending, Reason, Wait
 from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
@@ -102,8 +103,11 @@ class Drill:
             venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
         ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
+        save_output(host.servers, logs, cleanup)
+        await venue.share_authority()
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
+        await set_up_dependencies(self.plan, venue)
         self._workload = Workload(venue, JobMaker(venue, self._ids, turns), journal)
         for check in self._witness.checks(venue.run):
             background.spawn(check.poll(tasks.settle))
@@ -112,6 +116,7 @@ class Drill:
         plan, tasks, journal, background, cluster = self.plan, self.tasks, self.journal, self.background, self.cluster
         testbed, clock, queues, witness = plan.testbed, self._clock, self.gateway.queues, self._witness
         clock.restart(plan.scenario.start_epoch)
+        self._times.has_begun = True
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
         self.monitoring = monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
