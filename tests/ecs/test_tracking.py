@@ -54,6 +54,13 @@ def test_all_policies_must_agree_to_scale_in_and_the_largest_wins(held, other, c
     assert desired_after(rig, [5] * 15)[-1] == count
 
 
+def test_of_the_policies_that_act_together_the_largest_wins():
+    wake = {"alarm": "high", "adjustment_type": "ExactCapacity", "steps": [{"lower": 0, "adjustment": 1}]}
+    rig = fleet(policies=[wake], tracking=[PER_TASK], top={"assume": {"tracking_out_after": 1}})
+    assert desired_after(rig, [80, 900, 900]) == [8, 20, 20]
+    assert [event.after for event in rig.events(Scaled)] == [8, 20]
+
+
 def test_tracking_does_not_scale_in_during_a_deployment():
     rig = fleet(tracking=[PER_TASK], top={"assume": {"tracking_in_after": 1}})
     rig.cluster.deploy("worker", Deploy())

@@ -49,6 +49,7 @@ class Monitoring:
     def register(self, service: str, spec: Scaling) -> None:
         needs_data = self._testbed.assume.step_needs_data
         scaler = self.scalers[service] = Scaler(self.services[service], spec, self._clock, self._recorder, needs_data)
+        self._windows.afterwards.append(scaler.grant)
         for policy in spec.policies:
             alarm = self.alarms[policy.alarm]
             alarm.while_in[policy.state].append(partial(scaler.step, policy, alarm))

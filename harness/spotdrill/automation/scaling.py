@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from spotdrill.automation.alarms import LiveAlarm
@@ -57,6 +58,17 @@ class Tracker(NamedTuple):
     cooldown: Cooldown
 
 
+class _Wish(NamedTuple):
+    """What one policy asks for."""
+
+    tasks: int
+    alarm: LiveAlarm
+    value: float
+    seconds: float  # of its cooldown
+    cooldown: Cooldown | None = None  # for a scale-out, with the capacity that it reckoned from
+    capacity: int = 0
+
+
 class Scaler:
     def __init__(self, service: Scalable, spec: Scaling, clock: Clock, recorder: Recorder, needs_data: bool) -> None:
         self.spec = spec  # scheduled actions and the API replace it
@@ -65,6 +77,7 @@ class Scaler:
         self.activities: deque[tuple[float, int, str]] = deque(maxlen=_ACTIVITIES_KEPT)  # date, count and cause
         self._service, self._clock, self._record = service, clock, recorder.record
         self._needs_data = needs_data
+        self._wishes: list[_Wish] = []
         self._step_cooldown = Cooldown()
         self._in_cools_at = -math.inf
         self._blocked_at: dict[tuple[str, Obstacle, bool], float] = {}
@@ -109,6 +122,24 @@ class Scaler:
         count, low, value, policy = max(wishes, key=lambda wish: wish[0])
         self._scale_in(low, value, count, policy.scale_in_cooldown)
 
+    def grant(self) -> None:
+        """Of the policies that act at one moment, the one that asks for most tasks wins."""
+        if not self._wishes:
+            return
+        wish, self._wishes = max(self._wishes, key=attrgetter("tasks")), []
+        now, desired = self._clock.now(), self._service.desired
+        if wish.tasks == desired:
+            return
+        cools_at = now + wish.seconds - _TOLERANCE_SECONDS
+        if wish.cooldown:
+            wish.cooldown.capacity, wish.cooldown.ends_at, self._in_cools_at = wish.capacity, cools_at, -math.inf
+        else:
+            self._in_cools_at = cools_at
+            for cooldown in (self._step_cooldown, *(tracker.cooldown for tracker in self.trackers)):
+                cooldown.ends_at = -math.inf
+        self._record(Scaled(now, self._service.name, wish.alarm.name, wish.value, desired, wish.tasks))
+        self._set_count(wish.tasks, f"monitor alarm {wish.alarm.name} in state {wish.alarm.state} triggered a policy")
+
     def set_range(self, by: str, low: int | None, high: int | None) -> None:
         """A new bound that passes the other takes it along. The desired count is brought within them at once."""
         spec = self.spec
@@ -150,13 +181,10 @@ class Scaler:
     def _scale_out(
         self, alarm: LiveAlarm, value: float, wanted: Callable[[int], int], cooldown: Cooldown, seconds: float
     ) -> None:
-        now = self._clock.now()
-        capacity = cooldown.capacity if now < cooldown.ends_at else self._capacity
-        count = self.spec.within(wanted(capacity))
-        if count > self._service.desired and self._may_act(alarm, "scale-out"):
-            cooldown.capacity, cooldown.ends_at = capacity, now + seconds - _TOLERANCE_SECONDS
-            self._in_cools_at = -math.inf
-            self._scale(alarm, value, count)
+        capacity = cooldown.capacity if self._clock.now() < cooldown.ends_at else self._capacity
+        count = max(self.spec.within(wanted(capacity)), self._service.desired)
+        if self._may_act(alarm, "scale-out", count):
+            self._wishes.append(_Wish(count, alarm, value, seconds, cooldown, capacity))
 
     def _may_shrink(self) -> bool:
         service = self._service
@@ -164,29 +192,23 @@ class Scaler:
         return has_room and self._clock.now() >= self._in_cools_at and not service.is_deploying
 
     def _scale_in(self, alarm: LiveAlarm, value: float, wanted: int, seconds: float) -> None:
-        count = self.spec.within(wanted)
-        if count < self._service.desired and self._may_act(alarm, "scale-in"):
-            self._in_cools_at = self._clock.now() + seconds - _TOLERANCE_SECONDS
-            for cooldown in (self._step_cooldown, *(tracker.cooldown for tracker in self.trackers)):
-                cooldown.ends_at = -math.inf
-            self._scale(alarm, value, count)
+        count = min(self.spec.within(wanted), self._service.desired)
+        if self._may_act(alarm, "scale-in", count):
+            self._wishes.append(_Wish(count, alarm, value, seconds))
 
-    def _may_act(self, alarm: LiveAlarm, way: Suspension) -> bool:
-        if not alarm.actions_enabled:
-            self._block(alarm.name, "actions-disabled", way == "scale-out")
-        elif way in self.spec.suspended:
-            self._block(alarm.name, "scaling-suspended", way == "scale-out")
-        return alarm.actions_enabled and way not in self.spec.suspended
+    def _may_act(self, alarm: LiveAlarm, way: Suspension, count: int) -> bool:
+        if alarm.actions_enabled and way not in self.spec.suspended:
+            return True
+        if count != self._service.desired:
+            obstacle: Obstacle = "scaling-suspended" if alarm.actions_enabled else "actions-disabled"
+            self._block(alarm.name, obstacle, way == "scale-out")
+        return False
 
     def _block(self, by: str, obstacle: Obstacle, adds_tasks: bool) -> None:
         now = self._clock.now()
         if now - self._blocked_at.get((by, obstacle, adds_tasks), -math.inf) >= BLOCKED_EVERY:
             self._blocked_at[by, obstacle, adds_tasks] = now
             self._record(ScalingBlocked(now, self._service.name, by, obstacle, adds_tasks))
-
-    def _scale(self, alarm: LiveAlarm, value: float, count: int) -> None:
-        self._record(Scaled(self._clock.now(), self._service.name, alarm.name, value, self._service.desired, count))
-        self._set_count(count, f"monitor alarm {alarm.name} in state {alarm.state} triggered a policy")
 
     def _set_count(self, count: int, cause: str) -> None:
         self.activities.appendleft((self._clock.timestamp(), count, cause))

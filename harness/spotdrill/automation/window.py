@@ -63,6 +63,7 @@ class Windows:
     def __init__(self, testbed: Testbed, metrics: Metrics, clock: Clock) -> None:
         self.metrics = metrics
         self.extra_periods = testbed.assume.alarm_extra_periods
+        self.afterwards: list[Callable[[], object]] = []  # each is called once a moment's alarms have all looked
         self._testbed, self._clock = testbed, clock
         self._shared: dict[object, Window] = {}
         self._due: dict[float, list[Callable[[], object]]] = {}
@@ -85,3 +86,5 @@ class Windows:
     def _look(self, end: float) -> None:
         for look in self._due.pop(end):
             look()
+        for action in self.afterwards:
+            action()

@@ -76,9 +76,9 @@ class Target(Model):
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
-        if sum(it is not None for it in (self.function, self.state_machine, self.topic, self.arn)) != 1:
+        if sum(given is not None for given in (self.function, self.state_machine, self.topic, self.arn)) != 1:
             raise ValueError("must name one thing to call. Give one of: function, state_machine, topic, arn")
-        if sum(it is not None for it in (self.input, self.input_path, self.input_transformer)) > 1:
+        if sum(given is not None for given in (self.input, self.input_path, self.input_transformer)) > 1:
             raise ValueError("has two kinds of input. Keep one of: input, input_path, input_transformer")
         if self.arn is not None and not UNIVERSAL.fullmatch(self.arn):
             example = "arn:aws:scheduler:::aws-sdk:ecs:updateService"
@@ -131,7 +131,7 @@ class Automation(Model):
     functions: dict[Name, Function] = Field(default_factory=dict)
     rules: dict[str, Rule] = Field(default_factory=dict)
     state_machines: dict[Name, StateMachine] = Field(default_factory=dict)
-    topics: dict[Name, Annotated[Topic, BeforeValidator(lambda it: it or {})]] = Field(default_factory=dict)
+    topics: dict[Name, Annotated[Topic, BeforeValidator(lambda topic: topic or {})]] = Field(default_factory=dict)
     schedules: dict[str, Schedule] = Field(default_factory=dict)
     delivery_time: Annotated[Duration, between(0.01, 900, "spotdrill")] = 0.5  # from an event to its target
     hang_after: Annotated[Duration, between(0.1, 900, "spotdrill")] = 15  # real time with no return and no sleep
@@ -156,13 +156,17 @@ class Automation(Model):
         return not (self.functions or self.rules or self.state_machines or self.topics or self.schedules)
 
     def _references(self) -> Iterator[tuple[Where, str, str]]:
-        targets: dict[Where, Target] = {("schedules", name, "target"): it.target for name, it in self.schedules.items()}
+        targets: dict[Where, Target] = {
+            ("schedules", name, "target"): each.target for name, each in self.schedules.items()
+        }
         for name, rule in self.rules.items():
             targets |= {("rules", name, "targets", number): it for number, it in enumerate(rule.targets)}
         for path, target in targets.items():
             yield from (((*path, kind), kind, it) for kind in _KINDS if (it := getattr(target, kind)) is not None)
         for name, topic in self.topics.items():
-            yield from ((("topics", name, "subscriptions"), "function", it) for it in topic.subscriptions)
+            yield from (
+                (("topics", name, "subscriptions"), "function", name_or_arn) for name_or_arn in topic.subscriptions
+            )
         for name, machine in self.state_machines.items():
             for path, task in tasks_of(machine.definition, ("state_machines", name, "definition")):
                 yield from _function_of(path, task)

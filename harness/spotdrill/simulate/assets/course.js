@@ -13,10 +13,10 @@ function dateOf(run, t, parts = { weekday: "short", day: "numeric", month: "shor
   return new Date((run.start + t) * 1000).toLocaleString("en-GB", { timeZone: "UTC", ...parts, ...seconds });
 }
 
-// The least of 1, 2, 4, 6, 8 or 10 times a power of ten that holds the value, so that half of it is round too.
-function roundUp(value) {
+// The least factor times a power of ten that holds the value. With the usual ones, half of it is round too.
+function roundUp(value, factors = [1, 2, 4, 6, 8, 10]) {
   const power = 10 ** Math.floor(Math.log10(value || 1));
-  return [1, 2, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= value);
+  return factors.map((factor) => factor * power).find((top) => top >= value);
 }
 
 function legend(entries) {

@@ -10,7 +10,7 @@ function drawChoice(figure, { setups, cheapest, wait_limit_seconds: limit }) {
   const harm = (setup) => (hasWaits ? (setup.worst_wait_seconds ?? 0) : setup.worst_downtime_seconds);
   const [width, height, left, bottom] = [Math.min(Math.max(figure.clientWidth, 200), 760), 290, 46, 250];
   const costs = setups.map((setup) => setup.mean_cost);
-  const step = roundUp((Math.max(...costs) - Math.min(...costs) || costs[0]) / (width > 500 ? 6 : 3));
+  const step = roundUp((Math.max(...costs) - Math.min(...costs) || costs[0]) / (width > 500 ? 6 : 3), [1, 2, 5, 10]);
   const [low, high] = [Math.floor(Math.min(...costs) / step), Math.floor(Math.max(...costs) / step) + 1];
   const x = (cost) => left + 12 + ((cost / step - low) / (high - low)) * (width - left - 40);
   const harms = [...setups.map(harm), ...(hasWaits && limit !== null ? [limit] : [])];
