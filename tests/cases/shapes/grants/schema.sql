@@ -1,0 +1,1 @@
+create table grants (id integer primary key, title text);
