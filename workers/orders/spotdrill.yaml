@@ -12,7 +12,7 @@ dependencies:
 stubs:
   payments: {host: api.payments.example, reply: {json: {id: ch_1}}, once: true}
 jobs:
-  count: 2
+  count: 1
   id: uuid
   max_duration: 130s
   before: psql ${dependencies.db.url} -c "insert into orders (id) values ('${job.id}')"

@@ -12,7 +12,8 @@ from spotdrill.history.event import Event
 from spotdrill.history.ids import IdFinder
 from spotdrill.history.journal import Journal
 
-_FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_SHORTEST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_FIRST_SHARE_OF_A_JOB = 1 / 64
 _FIRST_COLUMN = re.compile(r"""[\s|"']*([^\s|,"']*)""")
 
 # Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
@@ -81,11 +82,13 @@ class Check:
             self._want()
 
 
+@dataclass
 class DoneCheck(Check):
     """Runs its command at each delete and each task's end, and now and then while a job is under way."""
 
+    job_seconds: float
     _timer: Timer | None = None
-    _pause = _FIRST_PAUSE
+    _pause: float = _SHORTEST_PAUSE
 
     def _look_again(self) -> None:
         """A job may get done with no call to show it."""
@@ -97,7 +100,7 @@ class DoneCheck(Check):
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, events.Replied):
-            self._pause = _FIRST_PAUSE
+            self._pause = max(_SHORTEST_PAUSE, self.job_seconds * _FIRST_SHARE_OF_A_JOB)
             self._look_again()
         elif isinstance(event, events.Deleted | events.TaskEnded):
             self._want()

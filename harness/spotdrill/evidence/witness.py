@@ -33,6 +33,7 @@ class Witness:
         self._readers = defaultdict[str, dict[int, LineReader]](
             lambda: {part: LineReader(pattern, finder) for part, pattern in (patterns or {0: None}).items()}
         )
+        self._job_seconds = testbed.jobs.max_duration or 0
         self._times = Counter[tuple[str, int]]()  # by id and part
         self._never = Never(testbed.expect.never, finder, journal, hide)
         self._checks: list[DoneCheck] = []
@@ -58,8 +59,9 @@ class Witness:
 
     def checks(self, run: RunCommand) -> list[Check]:
         """Makes one for each command. The caller keeps each polling."""
+        seconds = self._job_seconds
         self._checks = [
-            DoneCheck("done.check", sign.check, self._finder, self._journal, run, partial(self._saw, part))
+            DoneCheck("done.check", sign.check, self._finder, self._journal, run, partial(self._saw, part), seconds)
             for part, sign in enumerate(self._signs)
             if sign.check
         ]
