@@ -68,3 +68,10 @@ async def test_it_waits_for_a_drain_a_held_clock_and_the_duration():
     assert rig.ending.decide() == Wait()
     rig.exit(rig.task)
     assert rig.ending.decide() == "settled"
+
+
+@in_loop
+async def test_only_job_that_is_stuck_after_a_fault_calls_for_a_control_job_too():
+    rig = await Rig({"do": {"scale": 2}}).play()
+    await rig.advance(rig.ending.decide().until)
+    assert [rig.ending.decide() for _ in range(2)] == ["send-a-job", "overdue"]

@@ -78,7 +78,10 @@ class Ending:
         if now >= quiet_at:
             return self._with_nothing_left()
         reason, deadline = self._patience.for_jobs(may_back_off=self.errors.has_call_error)
-        return Wait(min(quiet_at, deadline)) if self._patience.lasts_until(deadline) else reason
+        if self._patience.lasts_until(deadline):
+            return Wait(min(quiet_at, deadline))
+        lacks_evidence = self._testbed.done and not self._ledger.evidence_count
+        return "send-a-job" if reason == "overdue" and lacks_evidence and self._takes_control_job() else reason
 
     def _least_duration(self) -> float:
         """An alarm needs time to react to the last fault."""
@@ -95,10 +98,13 @@ class Ending:
         if (awaited or self.errors.unspent) and self._extra_jobs < _EXTRA_JOBS and self._testbed.queues:
             self._extra_jobs += 1
             return "send-a-job"
-        if not self._has_control_job and self._needs_control_job():
-            self._has_control_job = True
-            return "send-a-job"
-        return "settled"
+        return "send-a-job" if self._takes_control_job() else "settled"
+
+    def _takes_control_job(self) -> bool:
+        """True at most once."""
+        is_due = not self._has_control_job and self._needs_control_job()
+        self._has_control_job |= is_due
+        return is_due
 
     def _needs_control_job(self) -> bool:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""
