@@ -10,7 +10,7 @@ from tests.support import WORKERS, require
 TWINS = {
     "charges-twice": ({"at": "called", "call": "stub", "do": "kill"}, "repeated-effect", "no-idempotency-key"),
     "deletes-after-failed-commit": ({"do": {"call-error": "db:UPDATE"}}, "lost", "error-acknowledged"),
-    "locks-for-ever": ({"at": "called", "call": "cache:SET", "do": "kill"}, "unfinished", "stale-lock"),
+    "locks-for-ever": ({"at": "called", "call": "cache:SET", "do": "kill"}, "dead-lettered", "stale-lock"),
     "fails-at-shutdown": ({"at": "working", "do": "interrupt"}, "forbidden", "shutdown-taken-for-failure"),
 }
 
