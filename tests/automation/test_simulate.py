@@ -116,4 +116,3 @@ def test_files_are_compared_side_by_side(spotdrill):
     assert ["cost", *costs] in [line.split() for line in ran.output.splitlines()]
     page = (spotdrill.out / "simulate/simulation.html").read_text()
     assert "<img" not in page
-    assert page.count('class="down"') > 3

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from spotdrill.checks.result import Severity
+from spotdrill.history.ecs_events import ScalingBlocked
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended, FaultFired
 from spotdrill.history.job_events import PartDone
@@ -40,6 +41,10 @@ class Record:
             if isinstance(event, PartDone) and event.id in self.ledger.job_of:
                 found.setdefault(self.ledger.job_of[event.id], []).append(event)
         return found
+
+    @cached_property
+    def scaling_blocks(self) -> list[ScalingBlocked]:
+        return [event for event in self.events if isinstance(event, ScalingBlocked)]
 
     def errors_during(self, lease: Lease) -> list[FaultFired]:
         own = (fault for fault in self.errors if lease.task.name in fault.tasks)

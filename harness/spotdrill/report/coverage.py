@@ -1,12 +1,11 @@
 """What an exploration covered, and what it did not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
 from spotdrill.checks.result import ScenarioResult
-
-_MOST_NAMES = 6
+from spotdrill.history.event import some
 
 
 class Shrunk(msgspec.Struct, frozen=True):
@@ -64,19 +63,14 @@ class Coverage(msgspec.Struct):
                 f"and {self.pairs} of {counted(self.pairs + self.pairs_left, 'further pair')} of faults. "
                 f"Skipped as equivalent: {counted(self.equivalent, 'call')}."
             )
+        for shrunk in self.shrunk:
+            size = f"{counted(shrunk.steps, 'step')}, {counted(shrunk.jobs, 'job')} and {counted(shrunk.tasks, 'task')}"
+            yield f"Shrunk to {size}: {shrunk.file}"
+
+    def gaps(self) -> dict[str, list[str]]:
         gaps = {"not tried": self.untried, "never landed": self.missed, "the call did not come again": self.elusive}
-        for why, names in gaps.items():
-            if names:
-                yield f"Not covered ({why}): {some(names)}."
-        for it in self.shrunk:
-            size = f"{counted(it.steps, 'step')}, {counted(it.jobs, 'job')} and {counted(it.tasks, 'task')}"
-            yield f"Shrunk to {size}: {it.file}"
+        return {why: names for why, names in gaps.items() if names}
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
