@@ -73,7 +73,7 @@ def test_producer_may_make_the_ids_and_may_send_all_jobs_at_once(spotdrill, sett
 
 
 def test_before_may_print_the_id_and_gets_the_workers_variables(spotdrill):
-    jobs = {"count": 1, "id": {"printed": r"row (\w+)"}, "before": ["sh", "-c", "echo row ${PREFIX}${job.number}"]}
+    jobs = {"count": 1, "id": {"printed": r"row (\w+)"}, "before": ["sh", "-c", "echo row ${PREFIX}${job.number} >&2"]}
     write_testbed(spotdrill, worker={"env": {"PREFIX": "order"}}, jobs=jobs)
     outcome = spotdrill("run", "clean")
     assert (outcome.status, outcome.events("clean", "evidence")[0]["id"]) == (0, "order1")
@@ -121,27 +121,31 @@ def act(message):
 """
 
 
-@pytest.mark.parametrize("handling", ["raise", "set_visibility(message, 0)", "pass"])
-def test_missing_bucket_stops_the_run_at_once_however_the_worker_takes_it(spotdrill, handling):
-    careful = f"def careful(message):\n try: act(message)\n except OSError: {handling}\nserve(careful)"
-    write_testbed(spotdrill, AWS + STORES + careful, jobs={"id": "uuid"}, queue={"visibility_timeout": 90})
+def test_host_with_no_stub_stops_the_run_with_the_line_to_add(spotdrill):
+    code = """
+    def act(message):
+        try:
+            urllib.request.urlopen("https://api.payments.example/v1/charges", b"{}")
+        except OSError:
+            set_visibility(message, 0)
+    serve(act)
+    """
+    write_testbed(spotdrill, code, queue={"visibility_timeout": 90})
     outcome = spotdrill("run", "clean")
-    assert (outcome.status, "resources: {buckets: [receipts]}" in outcome.output) == (3, True)
+    assert (outcome.status, "stubs: {payments: {host: api.payments.example" in outcome.output) == (3, True)
     assert len(outcome.events("clean", "received")) < 8
 
 
-def test_worker_that_creates_what_it_lacks_is_not_stopped(spotdrill):
+def test_event_of_an_upload_names_the_jobs_own_object(spotdrill):
     code = """
 def act(message):
-    try:
-        aws("s3", "PUT", f"/receipts/{job(message)}", b"", **{"Content-Type": "text/plain"})
-    except OSError:
-        aws("s3", "PUT", "/receipts")
-        return set_visibility(message, 0)
-    handle(message)
+    key = json.loads(message["Body"])["Records"][0]["s3"]["object"]["key"]
+    print(aws("s3", "GET", f"/uploads/{key}").decode(), key)
+    delete(message)
 serve(act)
 """
-    write_testbed(spotdrill, AWS + code)
+    jobs = {"count": 1, "envelope": {"s3": "uploads"}, "objects": {"uploads/in/${job.id}.txt": "stored"}}
+    write_testbed(spotdrill, AWS + code, jobs=jobs)
     assert spotdrill("run", "clean").status == 0
 
 

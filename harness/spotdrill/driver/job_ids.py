@@ -17,7 +17,10 @@ class JobIds:
         self.finder = IdFinder(journal.ledger)
         self.takes_new_jobs = True  # until the scenario is over, when no time is left for them
         self._journal, self._form = journal, testbed.jobs.id.form
-        self._follows_calls = bool(testbed.stores)
+        stubs = testbed.stubs.values()
+        self._follows_calls = bool(testbed.stores) or any(
+            stub.once or any(route.once for route in stub.routes) for stub in stubs
+        )
         self._printed: set[str] = set()
         queues = (testbed.queue_of(service) for service in testbed.services.values() if service.consumer)
         self._consumed = {queue.sqs_name for queue in queues if queue}
@@ -40,7 +43,7 @@ class JobIds:
         if is_short(id) and self._follows_calls:
             raise TestbedError(
                 f"`{key}` printed the id {id}, which is too short to be told from other numbers in a call. "
-                "Start the app's ids at 100000 or more, or use `done.check` or `done.log`."
+                "`done.writes` and `once` need the app's ids to start at 100000 or more."
             )
         self._printed.add(id)
         self.finder.add(id)

@@ -27,6 +27,7 @@ class NewJob:
     items: tuple[str, ...]
     number: int
     messages: list[tuple[str, Draft]] = field(default_factory=list)  # each with its queue
+    objects: dict[str, bytes] = field(default_factory=dict)  # by BUCKET/KEY
 
     @property
     def variables(self) -> dict[str, str]:
@@ -75,6 +76,7 @@ class JobMaker:
                 bucket, key = expand(path, **job.variables).split("/", 1)
                 content = expand(source.text or "", **job.variables).encode() if file is None else file
                 await put_object(upstream, bucket, key, content)
+                job.objects[f"{bucket}/{key}"] = content
 
     def _filled(self, value: Any, job: NewJob, key_type: str | None = None) -> Any:
         """A variable that stands alone keeps its own type, unless the table's key has another."""
@@ -132,7 +134,7 @@ class JobMaker:
         found = re.finditer(self._jobs.id.printed or "", output, re.MULTILINE)
         ids = list(dict.fromkeys(id for match in found if (id := (match[match.re.groups] or "").strip())))
         if len(ids) != len(jobs):
-            what = f"`jobs.id.printed` found {len(ids)} ids in the standard output of `{key}`, and not {len(jobs)}"
+            what = f"`jobs.id.printed` found {len(ids)} ids in the output of `{key}`, and not {len(jobs)}"
             raise self._venue.failure(what, output)
         for job, id in zip(jobs, ids, strict=True):
             job.id = self._ids.adopt(id, key)

@@ -63,7 +63,8 @@ class Venue:
         finished = await self.host.run(command, variables, _COMMAND_SECONDS[key.partition(".")[0]])
         if finished.code and must_work:
             raise self.failure(f"`{key}` exited with status {finished.code}", finished.stdout + finished.stderr)
-        return "" if finished.code else finished.stdout
+        # An id that an app announces may come from its logger. What a check complains of is no answer.
+        return "" if finished.code else finished.stdout + (finished.stderr if key.startswith("jobs.") else "")
 
     def failure(self, what: str, output: str) -> TestbedError:
         shown = self.hide(output)[-_SHOWN_OUTPUT:]  # cut afterwards, since half a secret would not be recognised

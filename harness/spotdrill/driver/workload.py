@@ -76,7 +76,7 @@ class Workload:
         queue = self._queues.get(name := self._targets[turn])
         if queue is None:
             raise TestbedError(f"The worker deleted the queue {name}, so no job can be sent to it.")
-        params = await self._wrapped(job, self._body(kind, job))
+        params = await self._wrapped(job, self._body(kind, job), is_special=self._special_body(kind) is not None)
         if queue.settings.fifo:
             # Order holds only within one queue, so no group spans two.
             group = (job.number - 1) // len(self._targets) % self._jobs.groups + turn * self._jobs.groups
@@ -96,7 +96,7 @@ class Workload:
             return _JOB_VARIABLE.sub(lambda found: job.variables[found[1]], next(self._samples))
         return self._venue.outside.expand(self._jobs.body if special is None else special, **job.variables)
 
-    async def _wrapped(self, job: NewJob, body: str) -> Json:
+    async def _wrapped(self, job: NewJob, body: str, is_special: bool) -> Json:
         """The parameters of SendMessage."""
         outside, account, envelope, attributes = self._venue.outside, self._venue.account, self._jobs.envelope, {}
         for name, attribute in self._jobs.attributes.items():
@@ -105,7 +105,13 @@ class Workload:
             attributes[name] = {"DataType": attribute.type, **value}
         epoch = self._journal.clock.timestamp()
         if envelope and envelope.s3:
-            key, content = outside.expand(envelope.key, **job.variables), body.encode()
+            key = outside.expand(envelope.key, **job.variables)
+            own = {
+                path.partition("/")[2]: data for path, data in job.objects.items() if path.startswith(f"{envelope.s3}/")
+            }
+            if own and "key" not in envelope.model_fields_set:
+                key = next(iter(own))
+            content = body.encode() if is_special or key not in own else own[key]
             await put_object(self._venue.gateway.upstream, envelope.s3, key, content)
             body = s3_event(envelope.s3, key, content, job.number, account, epoch)
         if envelope and envelope.sns:

@@ -93,8 +93,11 @@ class Witness:
 
     def _read(self, task: str, number: int, line: str) -> None:
         """The first few lines that hold an id and are no evidence are kept too, so that a `done` can be suggested."""
+        entry = self._ledger.task(task)
+        # A copy that a worker sent of a job with a short id could be any job's.
+        has_a_copy = self._finder.short_ids and any(not lease.message.jobs for lease in entry.holding)
         for part, reader in self._readers[task].items():
-            for id, is_evidence in reader.read(line, self._ledger.task(task).owing):
+            for id, is_evidence in reader.read(line, self._ledger.undone if has_a_copy else entry.owing):
                 if not (job := self._ledger.job_of.get(id)):
                     continue
                 if is_evidence and (id in job.missing or len(job.evidence) < _MAX_EVIDENCE * len(job.units)):
