@@ -10,7 +10,7 @@ def refused(rig):
 
 
 def give_up(rig, lease):
-    rig.queue.change_visibility(lease.handle, 0, lease.caller)
+    rig.queue.change_visibility(lease.handle, 0, lease.caller, True, rig.clock.now())
     rig.clock.advance(0)
 
 

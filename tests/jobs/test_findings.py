@@ -55,6 +55,7 @@ def test_part_that_no_job_ever_has_is_inconclusive_and_named():
         ("ValueError: badly formed hexadecimal UUID string", "jobs: {id: uuid}"),
         ('error: invalid input syntax for type uuid: "job-0000000a"', "jobs: {id: uuid}"),
         ("json: cannot unmarshal string into Go struct field Job.id of type int64", "jobs: {id: integer}"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:5432", "dependencies: {db: postgres}"),
         ("KeyError: 'order_id'", "order_id: VALUE"),
         ("KeyError: 'Records'", "jobs: {envelope: {s3: uploads}}"),
         ("KeyError: 'Item'", "jobs: {rows: "),

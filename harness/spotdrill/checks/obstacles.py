@@ -26,6 +26,8 @@ _WANTS = {
         r"|NumberFormatException|strconv\.(Atoi|ParseU?[Ii]nt)|valid integer|invalid value for Integer"
     ),
 }
+_UNREACHED = re.compile(r"(?i)refused|could not (connect|translate)|unreachable|ENOTFOUND|no such host|getaddrinfo")
+_SERVERS = {("db", "postgres"): re.compile(r"(?i)\b5432\b|postgres"), ("cache", "redis"): re.compile(r"(?i)\b6379\b|redis")}
 _FIELD = re.compile(r"""KeyError:? ?\(?['"](\w+)['"]|key not found: [:"](\w+)|missing field `(\w+)`""")
 _COMPLAINT = re.compile(r"(?i)error|exception|invalid|panic|fail|cannot|unexpected|malformed|reject|missing|required")
 _WRAPPERS: dict[str, dict[str, Any]] = {"Records": {"envelope": {"s3": "uploads"}}, "Message": {"envelope": "sns"}}
@@ -98,8 +100,17 @@ def _complaints(record: Record, may_be_the_body: bool) -> Iterator[Obstacle]:
     if unset := dict.fromkeys((name for name in names if name not in given and not _GIVEN_TO_ALL.match(name)), "VALUE"):
         text = f"The worker seems to need {', '.join(unset)}. A task gets nothing from your shell, so state it:"
         yield Obstacle(text, {"worker": {"env": unset}}, is_whole=False)
+    elif servers := _unreached_servers(testbed, output):
+        urls = " and ".join(f"${{dependencies.{name}.url}}" for name in servers)
+        text = f"The worker seems to need a server that it cannot reach. Add it, and put {urls} in its `env`:"
+        yield Obstacle(text, {"dependencies": servers}, is_whole=False)
     elif may_be_the_body and any(lease.delivered_at is not None for lease in record.ledger.leases.values()):
         yield from _rejected_body(testbed, output)
+
+
+def _unreached_servers(testbed: Testbed, output: tuple[str, ...]) -> dict[str, str]:
+    lines = [] if testbed.dependencies or testbed.compose else list(filter(_UNREACHED.search, output))
+    return {name: server for (name, server), pattern in _SERVERS.items() if any(map(pattern.search, lines))}
 
 
 def _rejected_body(testbed: Testbed, output: tuple[str, ...]) -> Iterator[Obstacle]:
