@@ -99,7 +99,9 @@ class Drill:
         self._scratch = host.scratch
         venue = Venue(testbed, self.account, self.gateway, host, hide)
         logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail, self._times)
-        self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
+        self.cluster = Launcher(
+            venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
+        ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
         cleanup.push_async_callback(save_output, host.servers, logs)
         await venue.share_authority()
