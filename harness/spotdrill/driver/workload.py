@@ -63,7 +63,7 @@ class Workload:
     def _kind(self, send: Send) -> JobKind:
         if send.kind != "stuck":
             return send.kind
-        return "slow" if self._jobs.slow else "stalled" if self._testbed.stores else "healthy"
+        return "slow" if self._jobs.slow else "stalled" if self._testbed.can_stall_a_job else "healthy"
 
     def _special_body(self, kind: JobKind) -> str | None:
         return {"poison": self._jobs.poison, "slow": self._jobs.slow}.get(kind)

@@ -39,7 +39,7 @@ class Plan:
         needs: dict[Need, tuple[object, str]] = {
             "queue": (queue, "needs a queue"),
             "stuck": (
-                testbed.jobs.slow or (testbed.done and testbed.done.writes),
+                testbed.jobs.slow or testbed.can_stall_a_job,
                 "needs a job that outlasts the drain: set `done.writes` or a `jobs.slow` body",
             ),
             "poison": (testbed.jobs.poison, "needs a `jobs.poison` body that the worker cannot handle"),

@@ -94,6 +94,11 @@ class Testbed(Model):
         """Those that `done` names."""
         return tuple(sign.store for sign in self.signs if sign.store)
 
+    @property
+    def can_stall_a_job(self) -> bool:
+        """By leaving unanswered the one write that ends it."""
+        return bool(self.done and self.done.writes)
+
     def path(self, relative: str) -> Path:
         return Path(self.folder, relative)
 
