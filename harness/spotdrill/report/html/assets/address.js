@@ -2,7 +2,8 @@
 
 const NO_MOMENT = { event: null, line: null, t: null };
 
-const readAddress = () => (location.hash.includes("=") ? Object.fromEntries(new URLSearchParams(location.hash.slice(1))) : {});
+const readAddress = () =>
+  location.hash.includes("=") ? Object.fromEntries(new URLSearchParams(location.hash.slice(1))) : {};
 
 function hashOf(place) {
   const given = Object.entries(place).filter(([, value]) => value !== null && value !== undefined && value !== "");
@@ -46,5 +47,6 @@ function momentOf(trace, { event, line, t }, missing) {
 // Where the trouble starts: at the first fault, or else at a task's end, or else at the last of a lane that failed.
 function openingEntry(entries, lane) {
   const first = (shape) => entries.find((entry) => entry.shape === shape);
-  return first("strike") ?? first("end") ?? entries.at(lane?.failed ? -1 : 0);
+  const onATask = lane && entries.find((entry) => entry.shape === "strike" && tasksOf(entry).length);
+  return onATask ?? first("strike") ?? first("end") ?? entries.at(lane?.failed ? -1 : 0);
 }
