@@ -100,3 +100,11 @@ async def test_rules_are_read_from_lines_with_no_id_and_from_commands():
     say(rig, "I gave up")
     await rig.witness.close()
     assert [(event.rule, event.ids) for event in rig.events(Forbidden)] == [(0, ()), (1, (JOB,))]
+
+
+@in_loop
+async def test_rule_whose_command_prints_a_count_cannot_pass():
+    rig = Rig(expect={"never": {"check": "count"}})
+    rig.witness.checks(prints("2\n"))
+    with pytest.raises(TestbedError, match="printed a count"):
+        await rig.witness.close()

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from spotdrill.clock import Timer
+from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ids import IdFinder
@@ -14,6 +15,7 @@ from spotdrill.history.journal import Journal
 
 _SHORTEST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
 _FIRST_SHARE_OF_A_JOB = 1 / 64
+_COUNT = re.compile(r"\s*\d{1,5}\s*")
 _FIRST_COLUMN = re.compile(r"""[\s|"']*([^\s|,"']*)""")
 
 # Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
@@ -58,7 +60,10 @@ class Check:
         # A short id counts only at the start of a line, since any other column may hold the same number.
         firsts = (found[1] for line in lines if (found := _FIRST_COLUMN.match(line)))
         short = Counter(word for word in firsts if word in self.finder.short_ids)
-        return short + Counter(id for line in lines for id in self.finder.ids_in(line))
+        shown = short + Counter(id for line in lines for id in self.finder.ids_in(line))
+        if must_work and not shown and _COUNT.fullmatch("\n".join(lines)):
+            raise TestbedError(f"`{self.key}` printed a count, which names no job. Have it print their ids.")
+        return shown
 
     async def refresh(self, must_work: bool = False) -> None:
         async with self._lock:
