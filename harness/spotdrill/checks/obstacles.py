@@ -27,7 +27,10 @@ _WANTS = {
     ),
 }
 _UNREACHED = re.compile(r"(?i)refused|could not (connect|translate)|unreachable|ENOTFOUND|no such host|getaddrinfo")
-_SERVERS = {("db", "postgres"): re.compile(r"(?i)\b5432\b|postgres"), ("cache", "redis"): re.compile(r"(?i)\b6379\b|redis")}
+_SERVERS = {
+    ("db", "postgres"): re.compile(r"(?i)\b5432\b|postgres"),
+    ("cache", "redis"): re.compile(r"(?i)\b6379\b|redis"),
+}
 _FIELD = re.compile(r"""KeyError:? ?\(?['"](\w+)['"]|key not found: [:"](\w+)|missing field `(\w+)`""")
 _COMPLAINT = re.compile(r"(?i)error|exception|invalid|panic|fail|cannot|unexpected|malformed|reject|missing|required")
 _WRAPPERS: dict[str, dict[str, Any]] = {"Records": {"envelope": {"s3": "uploads"}}, "Message": {"envelope": "sns"}}
