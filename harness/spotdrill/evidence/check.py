@@ -7,12 +7,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from spotdrill.clock import Timer
+from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ids import IdFinder
 from spotdrill.history.journal import Journal
 
-_FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_SHORTEST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
+_FIRST_SHARE_OF_A_JOB = 1 / 64
+_COUNT = re.compile(r"\s*\d{1,5}\s*")
 _FIRST_COLUMN = re.compile(r"""[\s|"']*([^\s|,"']*)""")
 
 # Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
@@ -57,7 +60,10 @@ class Check:
         # A short id counts only at the start of a line, since any other column may hold the same number.
         firsts = (found[1] for line in lines if (found := _FIRST_COLUMN.match(line)))
         short = Counter(word for word in firsts if word in self.finder.short_ids)
-        return short + Counter(id for line in lines for id in self.finder.ids_in(line))
+        shown = short + Counter(id for line in lines for id in self.finder.ids_in(line))
+        if must_work and not shown and _COUNT.fullmatch("\n".join(lines)):
+            raise TestbedError(f"`{self.key}` printed a count, which names no job. Have it print their ids.")
+        return shown
 
     async def refresh(self, must_work: bool = False) -> None:
         async with self._lock:
@@ -81,11 +87,13 @@ class Check:
             self._want()
 
 
+@dataclass
 class DoneCheck(Check):
     """Runs its command at each delete and each task's end, and now and then while a job is under way."""
 
+    job_seconds: float
     _timer: Timer | None = None
-    _pause = _FIRST_PAUSE
+    _pause: float = _SHORTEST_PAUSE
 
     def _look_again(self) -> None:
         """A job may get done with no call to show it."""
@@ -97,7 +105,7 @@ class DoneCheck(Check):
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, events.Replied):
-            self._pause = _FIRST_PAUSE
+            self._pause = max(_SHORTEST_PAUSE, self.job_seconds * _FIRST_SHARE_OF_A_JOB)
             self._look_again()
         elif isinstance(event, events.Deleted | events.TaskEnded):
             self._want()
