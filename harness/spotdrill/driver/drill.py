@@ -5,7 +5,7 @@ import math
 import random
 import secrets
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +15,13 @@ from spotdrill.clock import Timer
 from spotdrill.driver.automation import attach_to
 from spotdrill.driver.background import Background
 from spotdrill.driver.call_errors import CallErrors
-from spotdrill.driver.ending import Ending, Reason, Wait
+from spotdrill.driver.dependencies import save_output, set_up_dependencies
+from spotdrill.driver.ending import CannotWork, Ending, Reason, Wait
 from spotdrill.driver.faults import Faults
 from spotdrill.driver.holds import Holds
 from spotdrill.driver.hooks import DrillHooks
 from spotdrill.driver.job_ids import JobIds
+from spotdrill.driver.job_maker import JobMaker
 from spotdrill.driver.launcher import Launcher
 from spotdrill.driver.options import Options
 from spotdrill.driver.output import Logs
@@ -34,11 +36,13 @@ from spotdrill.driver.turns import NEW_SCENARIO
 from spotdrill.driver.venue import Venue
 from spotdrill.driver.workload import Workload
 from spotdrill.ecs.api import EcsApi
+from spotdrill.errors import TestbedError
 from spotdrill.evidence.witness import Witness
 from spotdrill.gateway.caller import Caller
 from spotdrill.gateway.gateway import Gateway
 from spotdrill.history import events
 from spotdrill.history.journal import Journal
+from spotdrill.history.log_times import LogTimes
 from spotdrill.load.plan import Plan
 from spotdrill.spec.faults import Send
 
@@ -63,7 +67,7 @@ class Drill:
 
     async def play(self, script: type[Script], cleanup: AsyncExitStack) -> None:
         await self._set_up(cleanup)
-        await self._workload.prepare(script.planned_sends(self.plan))
+        await self._witness.refuse_done_already(await self._workload.prepare(script.planned_sends(self.plan)))
         # The clock starts only once a core is free, so that the wait for other scenarios is no part of this one.
         async with self.stage.turns.take(NEW_SCENARIO):
             await self._start(script, cleanup)
@@ -72,16 +76,17 @@ class Drill:
         if self.reason:
             for error in self._errors.unspent:
                 self.journal.note(events.FaultMissed, error.step, error.name, "no call came that it could spoil")
-            await self._witness.refresh(must_work=True)
+            await self._witness.close()
 
     async def _set_up(self, cleanup: AsyncExitStack) -> None:
         """All that can be done before the clock starts."""
         testbed, tasks, journal, background = self.plan.testbed, self.tasks, self.journal, self.background
         backend, turns, hide = self.stage.backend, self.stage.turns, self.secrecy.hide
+        self._times = cleanup.enter_context(closing(LogTimes(self.folder / "logs", journal)))
         self._holds = Holds(testbed, tasks, journal, self.options.traces)
         self._errors = CallErrors(tasks, journal, bool(testbed.queues))
         self._ids = JobIds(testbed, journal)
-        self._witness = Witness(testbed.done, journal, hide)
+        self._witness = Witness(testbed, self._ids.finder, journal, hide)
         hooks = DrillHooks(self.plan, tasks, self._holds, self._errors, self._ids, self._witness, journal)
         self.gateway = Gateway(testbed, self.account, self._clock, journal, hooks, backend.url, background.fail)
         cleanup.push_async_callback(self.gateway.close)
@@ -91,26 +96,35 @@ class Drill:
         if backend.name != "embedded":
             await self.gateway.inlet.open_to_jobs()
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)
+        self._scratch = host.scratch
         venue = Venue(testbed, self.account, self.gateway, host, hide)
-        logs = Logs(self.folder / "logs", hide, self._witness.saw_line, background.fail)
-        self.cluster = Launcher(venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng).cluster
+        logs = Logs(self.folder / "logs", hide, self._witness.saw_output, background.fail, self._times)
+        self.cluster = Launcher(
+            venue, tasks, logs, journal, background, self._pace.lockstep, turns, self._rng, self.stage.runtime.name
+        ).cluster
         self.gateway.serve("ecs", EcsApi(self.cluster))
+        save_output(host.servers, logs, cleanup)
+        await venue.share_authority()
         venue.outside = await venue.open_endpoint(Caller("outside"))
         await create_resources(testbed, self.gateway.upstream, venue.outside.expand)
-        self._workload = Workload(venue, self._ids, journal, background, turns)
-        background.spawn(self._witness.watch(venue.run, tasks.settle))
+        await set_up_dependencies(self.plan, venue)
+        self._workload = Workload(venue, JobMaker(venue, self._ids, turns), journal)
+        for check in self._witness.checks(venue.run):
+            background.spawn(check.poll(tasks.settle))
 
     async def _start(self, script: type[Script], cleanup: AsyncExitStack) -> None:
         plan, tasks, journal, background, cluster = self.plan, self.tasks, self.journal, self.background, self.cluster
         testbed, clock, queues, witness = plan.testbed, self._clock, self.gateway.queues, self._witness
         clock.restart(plan.scenario.start_epoch)
+        self._times.has_begun = True
         if plan.scenario.start and self._pace.lockstep:
             self._pace.lockstep.set_date(clock.timestamp() - time.time())
-        monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
+        self.monitoring = monitoring = Monitoring(testbed, clock, journal, cluster.services, queues)
         monitoring.start()
         if testbed.automation.functions or testbed.automation.state_machines:
             monitoring.metrics.sample()  # they may read any of AWS's metrics, back to the start
-        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, self.secrecy, self.folder)
+        files = self.folder, self._scratch, self._times
+        scene = Scene(testbed, self.account, clock, journal, cluster, monitoring, background, self.secrecy, *files)
         self._automation = await attach_to(scene, self.gateway, Caller("handlers"), self.options.seed, cleanup)
         faults = Faults(testbed, tasks, self._errors, cluster, queues, journal, self._rng, self._automation.spoil)
         self.script = script(plan, tasks, self._holds, faults, self._workload, witness, cluster, journal, background)
@@ -127,6 +141,8 @@ class Drill:
         decision = self._ending.decide()
         if isinstance(decision, Wait):
             self._wake_by(decision.until)
+        elif isinstance(decision, CannotWork):
+            raise TestbedError(decision.why)
         elif decision == "send-a-job":
             self.background.spawn(self._workload.send(Send(count=1)), holds_clock=True)
         else:

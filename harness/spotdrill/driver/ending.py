@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from spotdrill.driver.call_errors import CallErrors
+from spotdrill.driver.dead_ends import DeadEnds
 from spotdrill.driver.patience import MOST_POISON_RECEIVES, VISIBILITY_TIMEOUTS, WAIT_FOR_TASKS, Patience
 from spotdrill.driver.script import Script
 from spotdrill.driver.task import LiveTask
@@ -15,7 +16,7 @@ from spotdrill.history import events
 from spotdrill.history.journal import Journal
 from spotdrill.history.ledger import Job, Message, Task
 from spotdrill.load.plan import Plan
-from spotdrill.spec.fleet import alarm_horizon
+from spotdrill.spec.fleet import alarm_horizon, consumers_of
 from spotdrill.sqs.queue import Queue
 
 Reason = Literal["settled", "overdue", "starved"]
@@ -29,6 +30,11 @@ _STARVED_FACTOR = 5  # how much longer a job may take on a loaded machine, while
 @dataclass(frozen=True)
 class Wait:
     until: float = math.inf  # no jump may go past this
+
+
+@dataclass(frozen=True)
+class CannotWork:
+    why: str
 
 
 @dataclass
@@ -45,6 +51,7 @@ class Ending:
         testbed = self._testbed = self.plan.testbed
         self._clock, self._ledger = self.journal.clock, self.journal.ledger
         self._patience = Patience(testbed, self.tasks, self.cluster, self.journal)
+        self._dead_ends = DeadEnds(testbed, self.journal)
         self._extra_jobs, self._has_control_job = 0, False
         changes_fleet = any(step.do.deploy or step.do.scale or step.do.drought for step in self.plan.scenario.steps)
         self._awaits_steady = changes_fleet or not testbed.queues or testbed.expect.watches_services
@@ -52,11 +59,15 @@ class Ending:
         fed = (*map(testbed.queue_of, testbed.services.values()), *map(testbed.find_queue, testbed.jobs.queues))
         self._job_queues = {queue.sqs_name for queue in fed if queue}
 
-    def decide(self) -> Wait | Literal["send-a-job"] | Reason:
+    def decide(self) -> Wait | CannotWork | Literal["send-a-job"] | Reason:
         """Asked before every jump."""
         script, now = self.script, self._clock.now()
         if script.is_open or script.is_busy or self._clock.is_held or not (script.is_over or script.awaited):
             return Wait()
+        if lack := self._dead_ends.lack:
+            return CannotWork(f"The worker gets no job done without {lack}, so nothing was tested.")
+        if self._dead_ends.is_going_round:
+            return self._patience.for_jobs(may_back_off=False)[0]
         if any(task.is_stopping or task.is_frozen for task in self.tasks):
             return Wait()
         if now < (duration := self._least_duration()):
@@ -67,7 +78,10 @@ class Ending:
         if now >= quiet_at:
             return self._with_nothing_left()
         reason, deadline = self._patience.for_jobs(may_back_off=self.errors.has_call_error)
-        return Wait(min(quiet_at, deadline)) if self._patience.lasts_until(deadline) else reason
+        if self._patience.lasts_until(deadline):
+            return Wait(min(quiet_at, deadline))
+        lacks_evidence = self._testbed.done and not self._ledger.evidence_count
+        return "send-a-job" if reason == "overdue" and lacks_evidence and self._takes_control_job() else reason
 
     def _least_duration(self) -> float:
         """An alarm needs time to react to the last fault."""
@@ -76,6 +90,9 @@ class Ending:
 
     def _with_nothing_left(self) -> Wait | Literal["send-a-job", "settled"]:
         awaited = self.script.awaited
+        if awaited in ("starting", "polling") and self._is_asleep() and self._extra_jobs < _EXTRA_JOBS:
+            self._extra_jobs += 1
+            return "send-a-job"
         if awaited in ("steady", "stopped", "starting", "polling") or (not awaited and self._is_unsteady()):
             deadline = self._patience.for_tasks()
             return Wait(deadline) if self._patience.lasts_until(deadline) else "settled"
@@ -84,10 +101,18 @@ class Ending:
         if (awaited or self.errors.unspent) and self._extra_jobs < _EXTRA_JOBS and self._testbed.queues:
             self._extra_jobs += 1
             return "send-a-job"
-        if not self._has_control_job and self._needs_control_job():
-            self._has_control_job = True
-            return "send-a-job"
-        return "settled"
+        return "send-a-job" if self._takes_control_job() else "settled"
+
+    def _takes_control_job(self) -> bool:
+        """True at most once."""
+        is_due = not self._has_control_job and self._needs_control_job()
+        self._has_control_job |= is_due
+        return is_due
+
+    def _is_asleep(self) -> bool:
+        """The jobs' consumers are scaled to zero, so no task comes until a job does."""
+        consumers = consumers_of(self._testbed, self._testbed.main_service)
+        return bool(self._testbed.queues) and not any(self.cluster.services[name].desired for name in consumers)
 
     def _needs_control_job(self) -> bool:
         """Only a job that does get done can tell a lost one from a `done` that matches nothing."""

@@ -50,6 +50,8 @@ class Faults:
                 is_for_any = fault.tasks in (None, "all") and not fault.is_filtered
                 names = None if is_for_any else {task.name for task in self._pick(fault, this)}
                 self.errors.pending.append(Pending(step, action.name, fault, names))
+            case faults.DependencyDown():
+                self.errors.pending.append(Pending(step, action.name, fault, None, began=self.journal.clock.now()))
             case faults.EcsError():
                 self.spoil_ecs_calls(fault, step)
             case faults.Victims():
@@ -82,7 +84,7 @@ class Faults:
 
     async def _let_output_out(self, task: LiveTask) -> None:
         """A logger's thread or a parent may still hold a `done.log` line. The job must get no further meanwhile."""
-        if self.testbed.done and self.testbed.done.log is not None and task.entry.owing:
+        if any(sign.log is not None for sign in self.testbed.signs) and task.entry.owing:
             await task.be_strict()
             await task.settle(_RELAY_SECONDS, _LAST_OUTPUT_CPU_SECONDS, only_parents=True)
 

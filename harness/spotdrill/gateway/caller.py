@@ -23,6 +23,7 @@ class Caller(Client):
     """The owner of one endpoint: a task, or an outsider such as a producer."""
 
     port: int = 0  # on the engine's loopback
+    serve: Callable[[], asyncio.BaseProtocol] = asyncio.Protocol  # takes one connection to its endpoint
     has_ended: bool = False
     empty_polls: int = 0  # in a row
     busy_at: float = 0.0  # on the clock, of its last call that was not idle
@@ -92,6 +93,9 @@ class Hooks(Protocol):
     def waited_in_vain(self, caller: Caller) -> None:
         """A long poll ran its full length."""
 
+    def meets_outage(self, caller: Caller, dependency: str, opened_at: float, intent: Intent | None) -> bool:
+        """Whether a connection that was opened then must now be dropped."""
+
     def sqs_error(self, caller: Caller, kind: CallKind, is_batch: bool) -> SqsError | None:
         """The fault that this call suffers, if any."""
 
@@ -103,6 +107,9 @@ class Hooks(Protocol):
 
     def saw_write(self, write: Wrote, text: str) -> None:
         """A write that holds ids has applied."""
+
+    def ids_in(self, text: str) -> tuple[str, ...]:
+        """The ids of jobs and items that a payload names, in any spelling."""
 
     def jobs_in(self, ids: tuple[str, ...], queue: str, group: str | None) -> tuple[str, ...]:
         """The jobs that a message with these ids stands for."""

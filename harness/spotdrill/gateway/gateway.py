@@ -18,17 +18,20 @@ from spotdrill.gateway import credentials
 from spotdrill.gateway.buckets import Buckets
 from spotdrill.gateway.caller import Call, Caller, Hooks
 from spotdrill.gateway.endpoint import Endpoint
+from spotdrill.gateway.hosts import Hosts, host_of, no_route, with_bucket_in_path
 from spotdrill.gateway.inlet import Inlet
 from spotdrill.gateway.intent import Intent, intent_of, sqs_intent
+from spotdrill.gateway.lacks import lack_behind
 from spotdrill.gateway.message_api import KINDS, MessageApi, jobs_of
 from spotdrill.gateway.passthrough import Passthrough
+from spotdrill.gateway.proxies import Proxies
+from spotdrill.gateway.refusals import Refusals
 from spotdrill.gateway.spoiling import Respond, answer_watched
+from spotdrill.gateway.stubs import Stubs
 from spotdrill.gateway.traffic import Traffic
 from spotdrill.gateway.upstream import Upstream
 from spotdrill.gateway.wire import Exchange, is_signed, service_of
 from spotdrill.gateway.writes import Write, WriteWatch
-from spotdrill.history import events
-from spotdrill.history.ids import ids_in_payload
 from spotdrill.history.packing import unpacked_text
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
@@ -41,14 +44,8 @@ from spotdrill.sqs.settings import attributes_of
 # Plain HTTP beside the AWS APIs: (caller, method, path, body) -> (status, a JSON value).
 Route = Callable[[Caller, str, str, bytes], tuple[int, Any]]
 
-_KEPT_REFUSALS = 5  # of each kind, for each caller
-_KEPT_KINDS_OF_REFUSAL = 20
 _XML_ERROR = re.compile(r"<Code>(.*?)</Code>\s*(?:<Message>(.*?)</Message>)?", re.DOTALL)
 _JSON_ERROR = re.compile(r'"__type":\s*"(?:[^"]*#)?([^"]*)",\s*"[Mm]essage":\s*"(.*)"')
-_NETWORK_CLOSED = (
-    "Give an AWS client ${endpoint} in its code or flags (the CLI needs --endpoint-url). "
-    "For any other host, set `network: open`."
-)
 # What a request with members of the wrong type raises on its way through an API.
 _MALFORMED = (msgspec.DecodeError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
@@ -77,6 +74,9 @@ class Gateway:
         self._message_api = MessageApi(self._context, hooks, self._writes)
         self._buckets = Buckets(testbed, account)
         self._passthrough = Passthrough(self.upstream, self.inlet, self._writes, self._buckets)
+        self._refusals = Refusals(self._context)
+        self._hosts, self._stubs = Hosts(testbed, self._refusals), Stubs(testbed, self._context, self._writes)
+        self.proxies = Proxies(clock, hooks, self._writes, self.traffic, on_failure)
         self._apis: dict[str, Api] = {}
         self._routes: dict[str, Route] = {
             credentials.PATH: lambda *_: (200, credentials.container_credentials(account, self._tasks_date()))
@@ -92,14 +92,15 @@ class Gateway:
         self._routes[prefix] = route
 
     async def open(self, caller: Caller, port: int = 0, host: str = "127.0.0.1") -> Caller:
-        endpoint = self._endpoints[caller] = Endpoint(caller, self._answer, self._context.clock)
+        endpoint = self._endpoints[caller] = Endpoint(
+            caller, self._answer, self._hosts, self.traffic, self._context.clock
+        )
         await endpoint.open(host, port)
-        self.traffic.add(endpoint)
         return caller
 
     def shut(self, caller: Caller) -> None:
         if endpoint := self._endpoints.pop(caller, None):
-            self.traffic.remove(endpoint)
+            self.proxies.shut(caller)
             endpoint.close()
 
     async def close(self) -> None:
@@ -117,9 +118,9 @@ class Gateway:
             self.queue_api.create(queue.sqs_name, attributes_of(queue, account))
             if queue.model_fields_set <= {"name", "fifo"}:
                 self.queue_api.unconfigured.add(queue.sqs_name)
-        results = self._writes.wanted.sqs if self._writes.wanted else None
+        results = (store.sqs for store in testbed.stores if store.sqs and not testbed.find_queue(store.sqs))
         implied = [queue.dead_letter_name for queue in testbed.queues.values()]
-        for name in (*implied, results if results and not testbed.find_queue(results) else None):
+        for name in (*implied, *results):
             if name and name not in self.queues:
                 fifo = {"FifoQueue": "true", "ContentBasedDeduplication": "true"} if name.endswith(".fifo") else {}
                 self.queue_api.create(name, fifo | {"MessageRetentionPeriod": "1209600"})
@@ -127,7 +128,7 @@ class Gateway:
     def _admit(self, name: str, draft: Draft, message_id: str) -> None:
         def send() -> None:
             if queue := self.queues.get(name):
-                jobs = self._hooks.jobs_in(ids_in_payload(draft.body), name, draft.group)
+                jobs = self._hooks.jobs_in(self._hooks.ids_in(draft.body), name, draft.group)
                 queue.send(replace(draft, body=self._buckets.restored_event(draft.body)), jobs, None, message_id)
                 queue.dispatch()
 
@@ -138,22 +139,29 @@ class Gateway:
         return await self._or_refusal(self._route, call, Exchange("", request), body)
 
     async def _route(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
-        request = exchange.request
-        if request.method == "CONNECT":
-            exchange.action = f"HTTPS to {request.raw_path}"
-            raise ApiError("NetworkClosed", _NETWORK_CLOSED, 403)
-        for prefix, route in self._routes.items():
-            if request.path.startswith(prefix) and not is_signed(request, body):
-                call.is_idle = True
-                status, value = route(call.caller, request.method, request.path, body)
-                return web.json_response(value, status=status)
-        exchange.service = self._service_of(request, body)
-        body = exchange.unzip(body)
+        request, host = exchange.request, host_of(exchange.request)
+        if stub := self._hosts.stub_at(host) or self._stubs.named_in(request.path):
+            exchange.service, exchange.stub = "stub", stub
+        elif request.method == "CONNECT" or (host and not service_of(request, body)):
+            scheme = "HTTPS" if request.method == "CONNECT" or self._hosts.serves(host) else "HTTP"
+            exchange.action = f"{scheme} to {request.raw_path if request.method == 'CONNECT' else host}"
+            raise no_route()
+        elif (route := self._route_at(request.path)) and not is_signed(request, body):
+            call.is_idle = True
+            status, value = route(call.caller, request.method, request.path, body)
+            return web.json_response(value, status=status)
+        else:
+            exchange.request = with_bucket_in_path(request, host)
+            exchange.service = self._service_of(request, body)
+            body = exchange.unzip(body)
         await self._hooks.called(call)
         if not self._hooks.watches_calls(call.caller):
             return await self._answer_service(call, exchange, body)
         intent, respond = self._intent(exchange, body), partial(self._or_refusal, self._answer_service)
         return await answer_watched(call, intent, exchange, body, respond, self._hooks, self._context.clock)
+
+    def _route_at(self, path: str) -> Route | None:
+        return next((route for prefix, route in self._routes.items() if path.startswith(prefix)), None)
 
     async def _or_refusal(self, answer: Respond, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         try:
@@ -167,20 +175,25 @@ class Gateway:
             refusal = ApiError("ServiceUnavailable", str(error) if isinstance(error, TestbedError) else "", 503)
         if refusal.status < 500 and refusal.code != "RequestThrottled":
             action = exchange.action or exchange.request.path
-            self._record_refusal(call.caller, action, f"{refusal.query_code}: {refusal}")
+            self._record_refusal(call.caller, action, f"{refusal.query_code}: {refusal}", exchange, body)
         return exchange.error(refusal)
 
     def _intent(self, exchange: Exchange, body: bytes) -> Intent:
+        if exchange.stub:
+            return self._stubs.intent(exchange.stub, exchange.request, body)
         if exchange.service != "sqs":
-            return intent_of(exchange.service, exchange.request, body)
+            return intent_of(exchange.service, exchange.request, body, self._hooks.ids_in)
         params = exchange.parse(body)
         holds_handles = KINDS.get(exchange.action.removesuffix("Batch")) in ("delete", "visibility")
         held = jobs_of(self.queue_api.find(params), params.get("Entries") or [params]) if holds_handles else ()
-        return sqs_intent(exchange.action, params, held)
+        return sqs_intent(exchange.action, params, held, self._hooks.ids_in)
+
+    def _results_path(self, request: web.BaseRequest) -> str:
+        paths = (store.target for store in self._writes.wanted if store.http)
+        return next((path for path in paths if f"{request.path}/".startswith(f"/{path}/")), "")
 
     def _service_of(self, request: web.BaseRequest, body: bytes) -> str:
-        wanted = self._writes.wanted
-        if wanted and wanted.http and f"{request.path}/".startswith(f"/{wanted.target}/"):
+        if self._results_path(request):
             return "http"
         if service := service_of(request, body):
             return service
@@ -188,6 +201,8 @@ class Gateway:
 
     async def _answer_service(self, call: Call, exchange: Exchange, body: bytes) -> web.Response:
         service, request = exchange.service, exchange.request
+        if exchange.stub:
+            return await self._stubs.answer(exchange.stub, call, request, body)
         if service in call.caller.barred:
             raise TestbedError(f"The {call.caller.name} called {service}, which spotdrill does not emulate for them.")
         if api := call.caller.apis.get(service) or self._apis.get(service):
@@ -204,7 +219,8 @@ class Gateway:
             text = reply.body.decode(errors="replace")
             found = _XML_ERROR.search(text) or _JSON_ERROR.search(text)
             error = ": ".join(filter(None, found.groups())) if found else text or f"status {reply.status}"
-            self._record_refusal(call.caller, intent_of(service, request, body).action, error)
+            action = intent_of(service, request, body, self._hooks.ids_in).action
+            self._record_refusal(call.caller, action, error, exchange, body)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
 
     async def _answer_sqs(self, call: Call, action: str, params: Json) -> Json:
@@ -228,16 +244,12 @@ class Gateway:
         async def accept() -> web.Response:
             return web.json_response({})
 
-        assert self._writes.wanted
-        write = Write("http", self._writes.wanted.target, f"{request.path_qs}\n{unpacked_text(body)}")
+        write = Write("http", self._results_path(request), f"{request.path_qs}\n{unpacked_text(body)}")
         writes = [write] if request.method in ("POST", "PUT", "PATCH") else []
         return await self._writes.watched(call, writes, accept)
 
-    def _record_refusal(self, caller: Caller, action: str, error: str) -> None:
-        """A flood of one error, such as a failed condition, must not hide another."""
-        kind = action, error.partition(":")[0]
-        if kind not in caller.refusals and len(caller.refusals) >= _KEPT_KINDS_OF_REFUSAL:
-            return
-        caller.refusals[kind] += 1
-        if caller.refusals[kind] <= _KEPT_REFUSALS:
-            self._context.record(events.Refused(self._context.clock.now(), caller.name, action[:100], error[:300]))
+    def _record_refusal(self, caller: Caller, action: str, error: str, exchange: Exchange, body: bytes) -> None:
+        if self._refusals.record(caller, action, error):
+            now = self._context.clock.now()
+            if lacked := lack_behind(error, exchange, body, self._hooks.ids_in, now, caller.name):
+                self._context.record(lacked)

@@ -11,11 +11,12 @@ from typing import BinaryIO
 import msgspec
 
 from spotdrill.errors import SpecError, TestbedError
-from spotdrill.history import automation_events, ecs_events, events
+from spotdrill.history import automation_events, ecs_events, events, job_events, stub_events
 from spotdrill.history.event import Event
 from spotdrill.history.events import Began, Ended
 
 FORMAT_VERSION = 1
+_MODULES = (events, ecs_events, automation_events, job_events, stub_events)
 
 
 class Recorder:
@@ -23,6 +24,7 @@ class Recorder:
 
     def __init__(self, path: Path | None, scrub: Callable[[Event], Event] | None = None) -> None:
         self._scrub = scrub
+        self.count = 0  # of events so far
         self.failure: TestbedError | None = None
         self._file: BinaryIO | None = path.open("xb", buffering=0) if path else None
         self._encode = msgspec.json.Encoder().encode
@@ -32,6 +34,7 @@ class Recorder:
         self._listeners.append(listener)
 
     def record(self, event: Event) -> None:
+        self.count += 1
         if self._file is not None:
             line = self._encode(self._scrub(event) if self._scrub else event) + b"\n"
             try:
@@ -71,7 +74,7 @@ class _Header(msgspec.Struct):
 
 @functools.cache
 def _decoder() -> msgspec.json.Decoder[Event]:
-    members = (member for module in (events, ecs_events, automation_events) for member in vars(module).values())
+    members = (member for module in _MODULES for member in vars(module).values())
     kinds = {it for it in members if isinstance(it, type) and issubclass(it, Event) and it is not Event}
     return msgspec.json.Decoder(functools.reduce(operator.or_, kinds))
 

@@ -1,11 +1,19 @@
 """What a team expects beyond the built-in guarantees."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, TypeAdapter, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from spotdrill.spec.service import Provider
-from spotdrill.spec.values import Duration, Model
+from spotdrill.spec.values import Command, Duration, Model, Pattern
 
 Kind = Literal[
     "lost",
@@ -22,6 +30,8 @@ Kind = Literal[
     "alarm",
     "handler-failed",
     "recovery",
+    "forbidden",
+    "repeated-effect",
     "overlap",
     "kept-polling",
     "late-release",
@@ -48,7 +58,27 @@ Providers = Annotated[Provider | dict[str, Provider] | None, _one_or_by_service(
 BY_SERVICE = ("min_running", "max_running", "max_downtime", "ends_on", "max_deployments")
 
 
+class Rule(Model):
+    """Something that must never happen."""
+
+    log: Pattern | None = None
+    check: Command | None = None  # prints the ids that break the rule
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.log is None) == (self.check is None):
+            raise ValueError("must have one kind of rule. Use `log` or `check`, and a list for several")
+        return self
+
+
+Rules = Annotated[
+    tuple[Rule, ...],
+    BeforeValidator(lambda rules: [rules] if isinstance(rules, dict) else rules, tuple[Rule, ...] | Rule),
+]
+
+
 class Expect(Model):
+    never: Rules = ()
     max_hidden: Duration = 20
     max_duplicates: int | None = Field(None, ge=0)
     max_delay: Duration | None = None  # from a job's sending to its first being done
@@ -56,6 +86,7 @@ class Expect(Model):
     min_running: Counts = None  # a bare number is about the main service
     max_running: Counts = None
     max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
+    max_unserved: Duration | None = None  # in all, with no task of any service taking from the jobs' queue
     alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)
     ends_on: Providers = None  # of every task at the end; a bare one is about each service
     max_deployments: Counts = None  # a bare number is about each service
@@ -67,4 +98,4 @@ class Expect(Model):
 
     @property
     def watches_services(self) -> bool:
-        return any(getattr(self, key) is not None for key in BY_SERVICE)
+        return any(getattr(self, key) is not None for key in (*BY_SERVICE, "max_unserved"))
