@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from tests.benchmarks.measure import scratch, timed
 from tests.reports.conftest import launch_chromium
 from tests.reports.histories import write_fleet_history
+from tests.support import wait_until
 
 JOBS, ROUNDS, MOST_SECONDS = 100_000, 5, 2
 # Each place, and what is on the screen once it has opened.
@@ -20,10 +21,17 @@ def browser_cpu_seconds():
     return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
 
 
+def is_at_rest(page):
+    before = browser_cpu_seconds()
+    page.wait_for_timeout(1000)
+    return browser_cpu_seconds() - before < 0.02
+
+
 def opening(playwright, address, shown):
-    """In a new browser, from the request to the first frame that shows it."""
+    """In a new browser that has finished starting, from the request to the first frame that shows it."""
     browser = launch_chromium(playwright)
     page = browser.new_page(offline=True)
+    wait_until(lambda: is_at_rest(page))
     began, cpu = time.perf_counter(), browser_cpu_seconds()
     page.goto(address)
     page.wait_for_selector(shown)
