@@ -138,7 +138,7 @@ def _service_lines(imported: Imported, name: str) -> Iterator[str]:
         yield "# build: .  # or `image: NAME`; or `image: null` and a `command`, to run with no Docker"
     if imported.kind in ("Dockerfile", "Compose file") and "stop_timeout" not in settings:
         yield "# stop_timeout: 30s  # state production's stopTimeout"
-    unset = [gap.filled_by[-1] for gap in imported.gaps if gap.filled_by[:-1] == ("services", name, "env")]
+    unset = [gap.filled_by[-1] for gap in imported.gaps if gap.is_unset and gap.filled_by[:-1] == ("services", name, "env")]
     if unset:
         yield "# secrets:"
         yield from (f"#   {_scalar(it)}: ${{env.{it}}}" for it in unset)

@@ -78,20 +78,21 @@ class Document:
     def overlaid(self, other: "Document") -> "Document":
         """Mappings merge key by key; any other value in `other` replaces ours."""
         origins = self.origins | other.origins | {(): self.origins[()]}
-        return replace(self, data=_merge(self.data, other.data), origins=origins)
+        return replace(self, data=merged(self.data, other.data), origins=origins)
 
 
-def _merge(base: Any, over: Any) -> Any:
+def merged(base: Any, over: Any) -> Any:
     if isinstance(base, dict) and isinstance(over, dict):
-        return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+        return base | {key: merged(base.get(key), value) for key, value in over.items()}
     return over
 
 
-def read_document(path: Path) -> Document:
-    return parse_document(read_text(path), str(path))
+def read_document(path: Path, list_key: str | None = None) -> Document:
+    return parse_document(read_text(path), str(path), list_key)
 
 
-def parse_document(text: str, name: str) -> Document:
+def parse_document(text: str, name: str, list_key: str | None = None) -> Document:
+    """A file that is a bare list is read as the value of `list_key`, if there is one."""
     not_json = None
     try:
         json.loads(text)
@@ -108,6 +109,8 @@ def parse_document(text: str, name: str) -> Document:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise SpecError(f"{name}:{line}: holds the control character {error.character:#04x}. Remove it.") from None
+    if list_key and isinstance(data, list):
+        data, builder.origins = {list_key: data}, {(list_key, *path): at for path, at in builder.origins.items()}
     if not isinstance(data, dict):
         raise SpecError(f"{name}:1: holds no settings. Write `key: value` lines.")
     return Document(data, builder.origins | {(): Origin(name, 1, ())})
@@ -194,8 +197,8 @@ class _Builder:
                 first = self.origins[(*path, key.value)].line
                 raise self._refuse(key, f"repeats the key `{key.value}` from line {first}. Keep one of them")
             own[key.value] = self._value(next(self._events), self._note(key, (*path, key.value)))
-        merged = own.pop("<<", [])
-        for inherited in merged if isinstance(merged, list) else [merged]:
+        bases = own.pop("<<", [])
+        for inherited in bases if isinstance(bases, list) else [bases]:
             if not isinstance(inherited, dict):
                 raise self._refuse(key, "merges a value that is not a mapping. Give `<<` the alias of a mapping")
             own = inherited | own

@@ -1,11 +1,17 @@
 """Reading a user's file: bounded, and in whichever Unicode encoding its editor chose."""
 
 import json
+import os
 from pathlib import Path
 
 from spotdrill.errors import SpecError
 
 MAX_BYTES = 5 * 1024 * 1024
+
+
+def local_path(folder: Path, name: str) -> Path:
+    """A path that a file names. On disk it is UTF-8, whatever the locale."""
+    return folder / os.fsdecode(name.replace("\0", "").encode(errors="surrogateescape"))
 
 
 def read_text(path: Path) -> str:

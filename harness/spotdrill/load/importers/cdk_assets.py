@@ -11,7 +11,7 @@ class Assets:
     def __init__(self, imported: Imported) -> None:
         self._imported = imported
         self._sources: dict[str, Node] = {}
-        manifest = imported.file.with_name(imported.file.name.removesuffix(".template.json") + ".assets.json")
+        manifest = imported.base / (imported.file.name.removesuffix(".template.json") + ".assets.json")
         if manifest.is_file():
             document = read_document(manifest)
             root = Node(document, (), document.data, lambda raw: raw)

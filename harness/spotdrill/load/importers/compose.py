@@ -14,7 +14,6 @@ from spotdrill.load.importers.node import Node
 
 _EMULATORS = re.compile(r"localstack|ministack|elasticmq|motoserver|goaws|alpine-sqs|dynamodb-local")
 _WORKER = re.compile("worker|consumer|listener|processor", re.IGNORECASE)
-_NOT_APPLIED = ("working_dir", "user", "stop_signal", "secrets", "configs", "volumes_from")
 _WAYS_OUT = re.compile(r"(^|/)(\.aws|docker\.sock)(/|$)")
 
 
@@ -33,6 +32,9 @@ def import_compose(imported: Imported, document: Document) -> None:
         _put_process(imported, setting, service, environment)
         _put_volumes(imported, setting, service)
         environment.choose_queue(own, service.node)
+        imported.emulated += (layer for layer, _ in service.layers)
+        for node, _ in (entry for key in ("depends_on", "extends", "env_file") for entry in service.every(key)):
+            node.settle()
         needed += [*_waits_for(service), *_hosts(file, variables)]
     for name in dict.fromkeys(it for it in needed if it in file.services and it not in workers):
         node = file.services[name].node
@@ -96,9 +98,6 @@ def _put_process(imported: Imported, setting: Setting, service: ComposeService, 
     for ours, theirs in (("init", "init"), ("platform", "platform"), ("stop_timeout", "stop_grace_period")):
         imported.take((*setting, ours), service[theirs])
     imported.take((*setting, "desired_count"), service["deploy"]["replicas"] or service["scale"])
-    for key in _NOT_APPLIED:
-        if service[key]:
-            imported.note(service[key], "is not applied")
 
 
 def _words(environment: Environment, node: Node) -> list[str] | None:
@@ -107,7 +106,7 @@ def _words(environment: Environment, node: Node) -> list[str] | None:
         words = [it.text() for it in node] if isinstance(node.value, list) else shlex.split(node.text())
     except ValueError as error:
         raise node.error(f"cannot be split into words ({error}). Mend the quotes") from None
-    return [environment.localized("command", word, node) for word in words] or None
+    return environment.command(words, node)
 
 
 def _put_volumes(imported: Imported, setting: Setting, service: ComposeService) -> None:
@@ -124,6 +123,7 @@ def _put_volumes(imported: Imported, setting: Setting, service: ComposeService) 
                 path = folder.resolve() / Path(source).expanduser()
                 if _WAYS_OUT.search(source) or not path.exists():
                     why = "it could lead out of the testbed" if _WAYS_OUT.search(source) else "it does not exist"
+                    node.settle()
                     imported.note(node, f"is not mounted, since {why}")
                     continue
                 source = f"./{imported.relative(path)}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from spotdrill.load.importers.imported import ACCOUNT, Imported, Setting, variable
+from spotdrill.load.importers.imported import ACCOUNT, Gap, Imported, Setting, variable
 from spotdrill.load.importers.node import Node, UnresolvedError
 from spotdrill.spec.given import LOOKS_SECRET, TRIVIAL
 from spotdrill.spec.queue import QUEUE_NAME
@@ -24,6 +24,9 @@ _NOT_AN_INPUT = re.compile(
     r"(?<![a-z])(dlq|dead|out(put|bound|going)?(?![a-z])|result|response|reply|dest|target|fail|error)", re.IGNORECASE
 )
 _LOOKS_PLAIN = re.compile(r"(^|_)(TABLE|BUCKET|TOPIC|QUEUE|REGION|LEVEL|NAME|ENV|HOST|PORT|MODE)$", re.IGNORECASE)
+# How Celery, Dramatiq, Laravel and Shoryuken are told which queues to read.
+_QUEUE_OPTION = re.compile(r"(?:celery|dramatiq|queue:work|queue:listen|shoryuken)\b.*")
+_QUEUES_NAMED = re.compile(r"\s(?:-Q[ =]?|(?:-q|--queues?)[ =])['\"]?([A-Za-z][\w.,-]*)")
 _HOLDS_PASSWORD = re.compile(r"://[^/@\s:]*:[^/@\s]+@")
 
 
@@ -50,32 +53,53 @@ class Environment:
         self._has_secrets = has_secrets
         self._imported = imported
         self._queues: dict[str, str] = {}  # by the variable that names each
+        self._commanded: list[str] = []
         local = "|".join([_LOCAL_HOST, *(rf"{re.escape(host)}(?![\w.-])" for host in emulators)])
         self._queue_url = re.compile(rf"https?://(?:{_AWS_HOST}|{local})(?::\d+)?/[^/,]{{1,80}}/({_NAME})")
         self._endpoint = re.compile(rf"(https?|sqs)://(?:[^/@\s]*@)?(?:{_AWS_HOST}|{local})(?::\d+)?")
 
     @property
     def inputs(self) -> list[str]:
-        """The queues that it may consume, to judge by their names."""
+        """The queues that its command names, or else those that it may consume, to judge by their names."""
+        if self._commanded:
+            return self._commanded
         named = self._queues.items()
         outputs = {queue for name, queue in named if _NOT_AN_INPUT.search(f"{name} {queue}")}
         return list(dict.fromkeys(queue for _, queue in named if queue not in outputs))
 
     def put(self, container: Setting, variables: list[Variable], consumed: str | None = None) -> None:
         """`consumed` is the queue that the service is known to read, for a variable whose value is unknown."""
-        latest = {it.name: it for it in variables if not CREDENTIALS.fullmatch(it.name)}
+        latest = {entry.name: entry for entry in variables if not CREDENTIALS.fullmatch(entry.name)}
         # A URL says more than a bare name does, and either says more than a variable with no value.
-        for it in sorted(latest.values(), key=lambda it: (it.value is None, ":" not in (it.value or ""))):
-            value = self._stand_in(it, container, consumed) if it.value is None else self._known(it, it.value)
-            is_secret = self._has_secrets and value == it.value and _is_secret(it, value)
-            self._imported.put((*container, "secrets" if is_secret else "env", it.name), value, it.at)
+        for entry in sorted(latest.values(), key=lambda entry: (entry.value == "", not entry.value, ":" not in (entry.value or ""))):
+            if entry.value is None:
+                value = self._stand_in(entry, container, consumed)
+            else:
+                value = self._known(entry, entry.value) if entry.value else self._empty(entry, container, consumed)
+            is_secret = self._has_secrets and value == entry.value and _is_secret(entry, value)
+            self._imported.put((*container, "secrets" if is_secret else "env", entry.name), value, entry.at)
+
+    def command(self, words: list[str], at: Node) -> list[str] | None:
+        """A command, with its addresses pointed at the testbed. It may name the queues that the worker reads."""
+        options = _QUEUE_OPTION.search(" ".join(words))
+        listed = ",".join(_QUEUES_NAMED.findall(options[0])).split(",") if options else ()
+        for name in (name for name in listed if QUEUE_NAME.fullmatch(name) and not name.isdigit()):
+            # Celery may put a prefix before the name.
+            known = [queue for queue in self._imported.work_queues if queue.endswith(name)]
+            if name in known or len(known) == 1 or not self._imported.is_stack:
+                self._commanded.append(known[0] if len(known) == 1 else name)
+                self._queue("", self._commanded[-1], "name", at)
+            else:
+                self._imported.note(at, f"names the queue `{name}`, which is not made here. If jobs go there, set `jobs.queue`", ("jobs", "queue"))
+        return [self.localized("command", word, at) for word in words] or None
 
     def choose_queue(
         self, service: str, at: Node, granted: list[str] | None = None, may_lack_one: bool = False
     ) -> None:
         """`granted` is what its role may receive from, where the file says."""
         setting, named = ("services", service), self.inputs
-        choices = named if granted is None else sorted(dict.fromkeys(granted), key=lambda it: it not in named)
+        choices = named if granted is None else sorted(dict.fromkeys(granted), key=lambda queue: queue not in named)
+        choices = list(dict.fromkeys(self._commanded)) or choices
         if not choices and may_lack_one:
             return self._imported.put((*setting, "consumer"), False, at)
         if not choices:
@@ -99,38 +123,54 @@ class Environment:
         text = self._queue_url.sub(lambda found: self._queue(name, found[1], "url", at), text)
         return _ARN.sub(arn, self._endpoint.sub(endpoint, text))
 
-    def _known(self, it: Variable, text: str) -> str:
-        if not _REGION.fullmatch(text) or it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
-            note_region(self._imported, text, it.at)
-        if it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+    def _known(self, entry: Variable, text: str) -> str:
+        if not _REGION.fullmatch(text) or entry.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+            note_region(self._imported, text, entry.at)
+        if entry.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
-        part = queue_part(it.name, "name")
+        part = queue_part(entry.name, "name")
         if part == "name" and QUEUE_NAME.fullmatch(text) and not TRIVIAL.fullmatch(text):
-            return self._queue(it.name, text, part, it.at)
-        if part == "url" and not self._queue_url.search(text) and (not text or _UNFINISHED_URL.match(text)):
-            return self._unnamed_queue(it, part, None)
-        if re.search("BUCKET(_?NAME)?$", it.name, re.IGNORECASE) and BUCKET_NAME.fullmatch(text):
-            self._imported.add(("resources", "buckets"), text, it.at)
-        return self.localized(it.name, text, it.at)
+            return self._queue(entry.name, text, part, entry.at)
+        if part == "url" and not self._queue_url.search(text) and _UNFINISHED_URL.match(text):
+            return self._unnamed_queue(entry, part, None)
+        if re.search("BUCKET(_?NAME)?$", entry.name, re.IGNORECASE) and BUCKET_NAME.fullmatch(text):
+            self._imported.add(("resources", "buckets"), text, entry.at)
+        return self.localized(entry.name, text, entry.at)
 
-    def _stand_in(self, it: Variable, container: Setting, consumed: str | None) -> str:
-        """Many programs will not start without the variable, though they never use it."""
-        if it.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+    def _empty(self, entry: Variable, container: Setting, consumed: str | None) -> str:
+        """Deployment may fill in the worker's own queue. Any other empty variable may well mean that there is none."""
+        if entry.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
-        if part := queue_part(it.name, "url"):
-            return self._unnamed_queue(it, part, consumed)
-        if re.search("(AWS|SQS)_ENDPOINT", it.name):
+        if not (part := queue_part(entry.name, "name")):
+            return ""
+        stem, queues = _stem(entry.name), self._imported.work_queues
+        queue = next((queue for name, queue in self._queues.items() if _stem(name) == stem), None)
+        if not (queue or _NOT_AN_INPUT.search(entry.name)):
+            usual = queues[0] if len(queues) == 1 and self._imported.is_stack else None if self._imported.is_stack else "jobs"
+            queue = (None if stem else self.inputs[0]) if self.inputs else consumed or usual
+        outcome = f"holds the {part} of the queue `{queue}`" if queue else "stays so"
+        text = f"is empty, and {entry.name} {outcome}. If deployment gives it another value, set that under `env`"
+        self._imported.note(entry.at, text, (*container, "env", entry.name))
+        return self._queue(entry.name, queue, part, entry.at) if queue else ""
+
+    def _stand_in(self, entry: Variable, container: Setting, consumed: str | None) -> str:
+        """Many programs will not start without the variable, though they never use it."""
+        if entry.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
+            return variable("region")
+        if part := queue_part(entry.name, "url"):
+            return self._unnamed_queue(entry, part, consumed)
+        if re.search("(AWS|SQS)_ENDPOINT", entry.name):
             return variable("endpoint")
-        text = f"{it.why_unknown}, so {it.name} is `{UNSET}`. If the worker needs it, set it under `env` or `secrets`"
-        self._imported.note(it.at, text, (*container, "env", it.name))
+        text = f"{entry.why_unknown}, so {entry.name} is `{UNSET}`. If the worker needs it, set it under `env` or `secrets`"
+        self._imported.gaps.append(Gap(entry.at.about(text), (*container, "env", entry.name), is_unset=True))
         return UNSET
 
-    def _unnamed_queue(self, it: Variable, part: str, consumed: str | None) -> str:
-        stem = _stem(it.name)
+    def _unnamed_queue(self, entry: Variable, part: str, consumed: str | None) -> str:
+        stem = _stem(entry.name)
         queue = next((queue for name, queue in self._queues.items() if _stem(name) == stem), None)
-        if not (queue or _NOT_AN_INPUT.search(it.name)):
+        if not (queue or _NOT_AN_INPUT.search(entry.name)):
             queue = consumed if not self.inputs else None if stem else self.inputs[0]
-        return self._queue(it.name, queue or stem or "jobs", part, it.at)
+        return self._queue(entry.name, queue or stem or "jobs", part, entry.at)
 
     def _queue(self, name: str, queue: str, part: str, at: Node) -> str:
         self._queues[name if self._queues.get(name, queue) == queue else f"{name} {queue}"] = queue
@@ -153,18 +193,18 @@ def queue_part(variable_name: str, if_unsaid: str) -> str | None:
 
 
 def note_region(imported: Imported, text: str, at: Node) -> None:
-    if not imported.region and imported.kind != "template" and (found := _REGION.search(text)):
+    if not imported.region and not imported.is_stack and (found := _REGION.search(text)):
         imported.put(("region",), found[1], at)
 
 
 def _stem(name: str) -> str:
     words = re.findall("[a-z0-9]+", name.lower())
-    return "-".join(it for it in words if it not in ("aws", "sqs", "queue", "url", "uri", "arn", "name"))[:80]
+    return "-".join(word for word in words if word not in ("aws", "sqs", "queue", "url", "uri", "arn", "name"))[:80]
 
 
-def _is_secret(it: Variable, value: str) -> bool:
+def _is_secret(entry: Variable, value: str) -> bool:
     if TRIVIAL.fullmatch(value):
         return False
-    if LOOKS_SECRET.search(it.name) or _HOLDS_PASSWORD.search(value):
+    if LOOKS_SECRET.search(entry.name) or _HOLDS_PASSWORD.search(value):
         return True
-    return it.is_private and not _LOOKS_PLAIN.search(it.name)
+    return entry.is_private and not _LOOKS_PLAIN.search(entry.name)

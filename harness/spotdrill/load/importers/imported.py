@@ -9,7 +9,8 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.load.document import Document
-from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.importers.node import GIVE_IT, Node, NotEmulatedError, UnresolvedError
+from spotdrill.load.text_files import local_path
 from spotdrill.load.validation import validate
 from spotdrill.spec.given import Given
 from spotdrill.spec.source import Source
@@ -39,6 +40,7 @@ class Gap:
     text: str
     filled_by: Setting = ()
     blocks: bool = False  # a default in its place could change a verdict
+    is_unset: bool = False  # it is about a variable that has no value
 
 
 @dataclass
@@ -52,10 +54,27 @@ class Imported:
     places: dict[Setting, Node] = field(default_factory=dict)
     gaps: list[Gap] = field(default_factory=list)
     given: list[Given] = field(default_factory=list)  # what was filled into it from elsewhere
+    emulated: list[Node] = field(default_factory=list)  # the resources whose every property must be accounted for
 
     @property
     def file(self) -> Path:
-        return self.folder / self.source.file
+        return local_path(self.folder, self.source.file)
+
+    @property
+    def base(self) -> Path:
+        """Where its own paths start. A Terraform module is a folder."""
+        return self.file if self.file.is_dir() else self.file.parent
+
+    @property
+    def is_stack(self) -> bool:
+        """Whether it is the kind of file that makes its own queues."""
+        return self.kind in ("template", "Terraform")
+
+    @property
+    def work_queues(self) -> list[str]:
+        queues = self.data.get("queues", {})
+        dead_letters = {settings.get("dead_letter_queue") for settings in queues.values()}
+        return [name for name in queues if name not in dead_letters]
 
     @property
     def region(self) -> str | None:
@@ -67,7 +86,7 @@ class Imported:
 
     def relative(self, path: str | Path) -> str:
         """A path that starts at the imported file, as seen from the testbed."""
-        return os.path.relpath(self.file.parent.resolve() / path, self.folder.resolve())
+        return os.path.relpath(self.base.resolve() / path, self.folder.resolve())
 
     def get(self, setting: Setting) -> Any:
         return lookup(self.data, setting)
@@ -91,6 +110,7 @@ class Imported:
             self.put(setting, read(node) if node else None, node)
         except UnresolvedError as error:
             self.need(setting, error.node, error.reason)
+            node.settle()
 
     def take_each(self, under: Setting, node: Node, **keys: str) -> None:
         for ours, theirs in keys.items():
@@ -123,6 +143,20 @@ class Imported:
             yield
         except UnresolvedError as error:
             self.note(at, f"is left out: `{error.node.path[-1]}` {error.reason}")
+            at.settle()
+
+    @contextmanager
+    def if_emulated(self, at: Node, setting: Setting) -> Iterator[None]:
+        """For a part that could decide a verdict: a value that is not known is asked for."""
+        with self.if_possible(at):
+            try:
+                yield
+            except NotEmulatedError:
+                raise
+            except UnresolvedError as error:
+                text = f"{error.reason}. {GIVE_IT}. Or set `{'.'.join(setting)}` in the testbed file"
+                self.gaps.append(Gap(error.node.about(text), setting, blocks=True))
+                at.settle()
 
     def document(self) -> Document:
         return Document(_finished(self.data), {setting: at.origin for setting, at in self.places.items()})

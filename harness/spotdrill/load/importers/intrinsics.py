@@ -3,11 +3,11 @@
 import base64
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from spotdrill.load.importers.imported import ACCOUNT
-from spotdrill.load.importers.node import UnknownError
+from spotdrill.load.importers.node import Node, UnknownError
 from spotdrill.load.text_files import MAX_BYTES
 from spotdrill.spec.values import as_text
 
@@ -18,14 +18,16 @@ class Intrinsics:
     def __init__(
         self,
         template: dict[str, Any],
-        parameters: dict[str, str],
+        parameters: Mapping[str, str | Node],  # a nested stack's are places in its parent
         region: str,
         attribute: Callable[[str, str], str],  # of a resource, by logical id; `Ref` counts as one
+        export: Callable[[str], str],
     ) -> None:
         self._template = template
         self._parameters = parameters
         self._region = region
         self._attribute = attribute
+        self._export = export
         self._conditions: dict[str, bool | None] = {}
         self._pseudo = {
             "AWS::AccountId": ACCOUNT,
@@ -93,9 +95,7 @@ class Intrinsics:
             case "GetAZs":
                 return [self._region + letter for letter in "abcdef"]
             case "ImportValue":
-                if (export := self._text(argument)) not in self._parameters:
-                    raise UnknownError(f"is the export {export} of another stack")
-                return self._parameters[export]
+                return self._export(self._text(argument))
             case "Condition":
                 return self.holds(argument)
             case "Equals":
@@ -115,6 +115,7 @@ class Intrinsics:
         kind = str(declared.get("Type"))
         # The default of an SSM parameter is its name, and not its value.
         value = self._parameters.get(name, None if kind.startswith("AWS::SSM::") else declared.get("Default"))
+        value = value.text() if isinstance(value, Node) else value
         if value is None:
             raise UnknownError(f"needs the parameter {name}")
         return [it.strip() for it in as_text(value).split(",")] if "List" in kind else value

@@ -1,12 +1,16 @@
 """A place in an imported file. Its value is worked out only when asked for, since most of a template never is."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.load.document import Document, KeyPath, Origin
 from spotdrill.spec.values import as_text
+
+
+GIVE_IT = "If it lacks a value, give that with `from.parameters`, or `init --parameter`"
 
 
 class UnknownError(Exception):
@@ -17,11 +21,13 @@ class UnresolvedError(SpecError):
     """An UnknownError, with its place."""
 
     def __init__(self, node: "Node", reason: str) -> None:
-        super().__init__(
-            node.about(f"{reason}. If it lacks a value, give that with `from.parameters`, or `init --parameter`")
-        )
+        super().__init__(node.about(f"{reason}. {GIVE_IT}"))
         self.node = node
         self.reason = reason
+
+
+class NotEmulatedError(UnresolvedError):
+    """The value is known, but spotdrill cannot act on it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +36,7 @@ class Node:
     path: KeyPath
     raw: Any
     resolve: Callable[[Any], Any]  # one level deep
+    read: dict[KeyPath, bool] = field(default_factory=dict)  # so far, in the whole file; true if settled
 
     @property
     def value(self) -> Any:
@@ -43,12 +50,34 @@ class Node:
         origin, rest = self.document.origin(self.path)
         return origin._replace(path=origin.path + rest)
 
+    @property
+    def folder(self) -> Path:
+        """Where a path in its file starts."""
+        return Path(self.document.origins[()].file).parent.resolve()
+
     def __getitem__(self, key: str) -> "Node":
-        """The ECS API's `stopTimeout` is CloudFormation's `StopTimeout`."""
+        child = self.peek(key)
+        self.read.setdefault(child.path, False)
+        return child
+
+    def peek(self, key: str) -> "Node":
+        """Without counting it as read. The ECS API's `stopTimeout` is CloudFormation's `StopTimeout`."""
         mapping = self._shaped(dict, "a mapping")
-        if key not in mapping and (capital := key[0].upper() + key[1:]) in mapping:
-            key = capital
+        if key not in mapping:
+            key = next((written for written in mapping if written.lower() == key.lower()), key)
         return self._child(key, mapping.get(key))
+
+    def settle(self) -> None:
+        """All within it has been dealt with."""
+        self.read[self.path] = True
+
+    def unread_children(self) -> list[tuple["Node", bool]]:
+        """Those that may hold something unread, each with whether it was read itself."""
+        if not isinstance(value := self.value, dict | list):
+            return []
+        children = (self._child(*entry) for entry in (value.items() if isinstance(value, dict) else enumerate(value)))
+        is_list = isinstance(value, list)
+        return [(child, is_list or child.path in self.read) for child in children if not self.read.get(child.path)]
 
     def __iter__(self) -> Iterator["Node"]:
         return filter(None, (self._child(*entry) for entry in enumerate(self._shaped(list, "a list"))))
@@ -61,7 +90,7 @@ class Node:
             return True
 
     def entries(self) -> dict[str, "Node"]:
-        return {key: self._child(key, raw) for key, raw in self._shaped(dict, "a mapping").items()}
+        return {key: self[key] for key in self._shaped(dict, "a mapping")}
 
     def one_or_many(self) -> list["Node"]:
         return list(self) if isinstance(self.value, list | None) else [self]
@@ -84,6 +113,7 @@ class Node:
 
     def data(self) -> Any:
         """Resolved all the way down."""
+        self.settle()
         if not isinstance(value := self.value, dict | list):
             return value
         nodes = (self._child(*entry) for entry in (value.items() if isinstance(value, dict) else enumerate(value)))
@@ -95,7 +125,7 @@ class Node:
         return {ours: self[theirs].data() for ours, theirs in keys.items() if self[theirs]}
 
     def holding(self, raw: Any) -> "Node":
-        return Node(self.document, self.path, raw, self.resolve)
+        return Node(self.document, self.path, raw, self.resolve, self.read)
 
     def about(self, message: str) -> str:
         return self.document.about(self.path, message)
@@ -104,7 +134,7 @@ class Node:
         return self.document.error(self.path, message)
 
     def _child(self, key: str | int, raw: Any) -> "Node":
-        return Node(self.document, (*self.path, key), raw, self.resolve)
+        return Node(self.document, (*self.path, key), raw, self.resolve, self.read)
 
     def _shaped(self, kind: type, name: str) -> Any:
         value = self.value

@@ -7,15 +7,16 @@ from spotdrill.errors import SpecError, suggest
 from spotdrill.load.document import Document
 from spotdrill.load.importers.files import import_file
 from spotdrill.load.importers.imported import Gap, Imported, is_emptied, lookup
+from spotdrill.load.text_files import local_path
 from spotdrill.load.validation import validate
 from spotdrill.spec.source import Source
 
 
 def import_source(document: Document, folder: Path) -> Imported:
     source = validate(Source, document.moved("from", ()))
-    if not (folder / source.file).is_file():
+    if not local_path(folder, source.file).exists():
         remedy = "Run `cdk synth` first" if "cdk.out" in source.file else "Check the path, which starts at this file"
-        raise document.error(("from",), f"names {source.file}, which is not a file. {remedy}")
+        raise document.error(("from",), f"names {source.file}, which is not a file or a folder. {remedy}")
     return import_file(source, folder, document.data)
 
 
@@ -23,7 +24,7 @@ def short_form_targets(imported: Imported, document: Document) -> tuple[str, str
     """The service that `worker` means, and the queue that `queue` does."""
     queue = lookup(document.data, ("jobs", "queue")) or imported.get(("jobs", "queue"))
     services = imported.data["services"]
-    takers = (name for name, it in services.items() if it.get("consumer", True) and it.get("queue", queue) == queue)
+    takers = (name for name, own in services.items() if own.get("consumer", True) and own.get("queue", queue) == queue)
     return next(takers, next(iter(services))), str(queue) if queue else None
 
 
@@ -50,8 +51,8 @@ def laid_over(imported: Imported, own: Document) -> Document:
 
 def notes_of(gaps: list[Gap]) -> tuple[str, ...]:
     """A task often has dozens of secrets, so the variables with no value share one note."""
-    unset = [gap for gap in gaps if gap.filled_by[-2:-1] == ("env",)]
-    notes = [gap.text for gap in gaps if gap.filled_by[-2:-1] != ("env",)]
+    unset = [gap for gap in gaps if gap.is_unset]
+    notes = dict.fromkeys(gap.text for gap in gaps if not gap.is_unset)
     others = ", ".join(dict.fromkeys(gap.filled_by[-1] for gap in unset[1:]))
     return (*notes, *(gap.text + f" The same goes for {others}." * bool(others) for gap in unset[:1]))
 

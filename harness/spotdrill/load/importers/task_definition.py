@@ -20,7 +20,6 @@ _AGENTS = re.compile(
     r"fluent-?bit|fluentd|datadog/agent|aws-otel-collector|opentelemetry-collector|aws-xray-daemon|cloudwatch-agent"
     r"|appmesh-envoy|nri-ecs"
 )
-_NOT_APPLIED = ("environmentFiles", "workingDirectory", "user", "restartPolicy", "volumesFrom")
 
 
 @dataclass(frozen=True)
@@ -45,18 +44,16 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
     names = {theirs: re.sub(r"[^\w-]", "-", theirs) + "-sidecar" * (theirs == MAIN_CONTAINER) for theirs in sidecars}
     names[main["name"].known_text()] = MAIN_CONTAINER
     environment = Environment(imported)
+    imported.emulated.append(task)
     places = [(service, main), *(((*service, "sidecars", names[theirs]), it) for theirs, it in sidecars.items())]
     for setting, container in places:
         imported.put(setting, {}, container)
         _put_image(imported, setting, container["image"], surroundings)
-        environment.put(setting, _variables(container, surroundings), surroundings.consumed)
+        environment.put(setting, _variables(imported, container, surroundings), surroundings.consumed)
         for ours, theirs in (("command", "command"), ("entry_point", "entryPoint")):
             imported.take((*setting, ours), container[theirs], partial(_words, environment))
         _put_lifecycle(imported, setting, container, names)
         _put_mounts(imported, setting, container, task)
-        for key in _NOT_APPLIED:
-            if container[key] and container[key].raw not in ([], {}, ""):
-                imported.note(container[key], "is not applied")
     imported.take((*service, "stop_timeout"), main["stopTimeout"])
     for own_timeout in filter(None, (it["stopTimeout"] for it in sidecars.values())):
         imported.note(own_timeout, "is not applied: the worker's holds for the whole task")
@@ -65,7 +62,22 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
     for key in ("cpu", "memory"):
         with imported.if_possible(task[key]):
             imported.put((*service, key), _size(task[key]) or _size(main[key]), task[key] or main[key])
+    for container in sidecars.values():  # the task's size holds for them all
+        for key in ("cpu", "memory", "memoryReservation"):
+            container[key].settle()
+    for key in ("cpu", "memoryReservation"):  # shares, and no limits
+        main[key].settle()
+    if main.peek("memory").known_text() == task["memory"].known_text():
+        main["memory"].settle()
+    _note_platform(imported, task)
     return environment
+
+
+def _note_platform(imported: Imported, task: Node) -> None:
+    with imported.if_possible(node := task["requiresCompatibilities"]):
+        if (platforms := [platform.text() for platform in node]) and "FARGATE" not in platforms:
+            text = f"is {' and '.join(platforms)} alone, so the task may not fit Fargate. It is rehearsed, and priced, as if it did"
+            imported.note(node, f"{text}: by default on Fargate Spot")
 
 
 def _filled(parameters: Mapping[str, str], raw: Any) -> Any:
@@ -84,11 +96,11 @@ def _containers(imported: Imported, task: Node) -> tuple[Node, dict[str, Node]]:
     own = {name: it for name, it in listed.items() if name == wanted or not _is_agent(it)}
     if not own:
         raise task["containerDefinitions"].error("holds no container that could be the worker. Add one")
-    if wanted and wanted not in own and imported.kind != "template":
+    if wanted and wanted not in own and not imported.is_stack:
         raise task["containerDefinitions"].error(f"has no container named {wanted!r}. {suggest(wanted, own)}")
 
     def likelihood(name: str) -> tuple[bool, ...]:
-        variables = " ".join(it["name"].known_text() for key in ("environment", "secrets") for it in own[name][key])
+        variables = " ".join(re.findall(r"(?i)'name': '(\w+)", str([own[name][key].raw for key in ("environment", "secrets")])))
         is_essential = own[name]["essential"].known_text().lower() != "false"
         mentions = (re.search("QUEUE|SQS", variables), re.search("worker|consumer", name, re.IGNORECASE))
         return name == wanted, is_essential, *map(bool, mentions)
@@ -98,6 +110,7 @@ def _containers(imported: Imported, task: Node) -> tuple[Node, dict[str, Node]]:
         imported.note(own[main], f"({main}) is taken to be the worker. If it is not, set `from.container`")
     for name in [name for name in listed if name not in own]:
         imported.note(listed[name], f"({name}) is left out, since it is a log router or an agent")
+        listed[name].settle()
     return own.pop(main), own
 
 
@@ -117,16 +130,27 @@ def _put_image(imported: Imported, setting: Setting, node: Node, surroundings: S
     return imported.put((*setting, "image"), image, node)
 
 
-def _variables(container: Node, surroundings: Surroundings) -> list[Variable]:
-    variables = [Variable.read(it["name"].text(), it["value"]) for it in container["environment"]]
-    for it in container["secrets"]:
-        value = surroundings.secret_value(it["valueFrom"].known_text())
-        variables.append(Variable(it["name"].text(), value, it, "is a secret in AWS", is_private=True))
+def _variables(imported: Imported, container: Node, surroundings: Surroundings) -> list[Variable]:
+    variables = []
+    for key in ("environment", "secrets"):
+        with imported.if_possible(container[key]):
+            for entry in container[key]:
+                with imported.if_possible(entry):
+                    if key == "environment":
+                        variables.append(Variable.read(entry["name"].text(), entry["value"]))
+                    else:
+                        value = surroundings.secret_value(entry["valueFrom"].known_text())
+                        variables.append(Variable(entry["name"].text(), value, entry, "is a secret in AWS", is_private=True))
     return variables
 
 
 def _words(environment: Environment, node: Node) -> list[str] | None:
-    return [environment.localized("command", word.text(), word) for word in node] or None
+    return environment.command([word.text() for word in node], node)
+
+
+def _restart_policy(node: Node) -> dict[str, Any] | None:
+    settings = node.pick(attempt_period="restartAttemptPeriod", ignored_exit_codes="ignoredExitCodes")
+    return settings if node["enabled"].is_true() else None
 
 
 def _put_lifecycle(imported: Imported, setting: Setting, container: Node, names: Mapping[str, str]) -> None:
@@ -135,7 +159,10 @@ def _put_lifecycle(imported: Imported, setting: Setting, container: Node, names:
     waits = {it["containerName"].text(): it["condition"].text("START") for it in container["dependsOn"]}
     kept = {names[other]: condition for other, condition in waits.items() if other in names}
     imported.put((*setting, "depends_on"), kept or None, container["dependsOn"])
-    with imported.if_possible(check := container["healthCheck"]):
+    imported.take((*setting, "restart_policy"), container["restartPolicy"], _restart_policy)
+    with imported.if_emulated(check := container["healthCheck"], (*setting, "health_check")):
+        timing = check.pick(interval="interval", timeout="timeout", retries="retries", start_period="startPeriod")
+        imported.put((*setting, "health_timing"), timing or None, check)
         match [word.text() for word in check["command"]]:
             case ["CMD-SHELL", *script]:
                 imported.put((*setting, "health_check"), ["/bin/sh", "-c", " ".join(script)], check)
@@ -144,9 +171,8 @@ def _put_lifecycle(imported: Imported, setting: Setting, container: Node, names:
 
 
 def _put_mounts(imported: Imported, setting: Setting, container: Node, task: Node) -> None:
-    remote = {
-        it["name"].text() for it in task["volumes"] if it["efsVolumeConfiguration"] or it["EFSVolumeConfiguration"]
-    }
+    remote = {volume["name"].text() for volume in task["volumes"] if volume["efsVolumeConfiguration"]}
+    task["volumes"].settle()  # on Fargate, any other is empty at first
     for mount in container["mountPoints"]:
         with imported.if_possible(mount):
             source, target = mount["sourceVolume"].text(), mount["containerPath"].text()

@@ -9,6 +9,8 @@ from spotdrill.load.importers.cdk_assets import Assets
 from spotdrill.load.importers.environment import Environment, Variable
 from spotdrill.load.importers.imported import ACCOUNT, lookup
 from spotdrill.load.importers.node import Node, UnresolvedError
+from spotdrill.load.document import read_document
+from spotdrill.load.text_files import local_path
 from spotdrill.load.importers.stack import Resource, Stack
 from spotdrill.load.importers.template_stores import json_in
 from spotdrill.spec.automation import UNIVERSAL, Automation, Function, Rule, Schedule, name_in
@@ -38,6 +40,7 @@ class AutomationImport:
         for topic in stack.all("SNS::Topic"):
             for subscription in topic["Subscription"]:
                 self._subscribe(stack.arn(topic), subscription)
+            topic["Subscription"].settle()
 
     def _put_rule(self, rule: Resource) -> None:
         settings = {**rule.properties.pick(schedule="ScheduleExpression"), **_state(rule)}
@@ -51,6 +54,7 @@ class AutomationImport:
         if targets := [target for it in rule["Targets"] if (target := self._target(it))]:
             setting = ("automation", "rules", self._stack.name(rule))
             self._imported.offer(setting, Rule, _in_any_account({**settings, "targets": targets}), rule.node)
+            self._imported.emulated.append(rule.properties)
 
     def _put_schedule(self, schedule: Resource) -> None:
         timing = schedule.properties.pick(expression="ScheduleExpression", timezone="ScheduleExpressionTimezone")
@@ -58,9 +62,7 @@ class AutomationImport:
             settings = _in_any_account({**timing, "target": target, **_state(schedule)})
             setting = ("automation", "schedules", self._stack.name(schedule))
             self._imported.offer(setting, Schedule, settings, schedule.node)
-            for key in ("StartDate", "EndDate"):
-                if schedule[key]:
-                    self._imported.note(schedule[key], "is not applied")
+            self._imported.emulated.append(schedule.properties)
 
     def _subscribe(self, topic: str, subscription: Node) -> None:
         protocol, endpoint = subscription["Protocol"].known_text(), name_in(subscription["Endpoint"].known_text())
@@ -69,8 +71,7 @@ class AutomationImport:
             self._imported.note(subscription, text, ("jobs", "envelope"))
         elif protocol == "lambda" and topic and self.has_function(endpoint):
             self._imported.add(("automation", "topics", name_in(topic), "subscriptions"), endpoint, subscription)
-            if subscription["FilterPolicy"]:
-                self._imported.note(subscription["FilterPolicy"], "is not applied")
+            self._imported.emulated.append(subscription)
 
     def _target(self, node: Node) -> dict[str, Any] | None:
         arn = node["Arn"].known_text()
@@ -90,6 +91,7 @@ class AutomationImport:
                 self._imported.put(("automation", "topics", name), {}, node)
             return {"topic": name, **settings}
         self._imported.note(node, "is left out, since it is not a function, state machine or topic of the testbed")
+        node.settle()
         return None
 
     def _put_function(self, name: str) -> bool:
@@ -100,20 +102,31 @@ class AutomationImport:
             return "handler" in own
         with imported.if_possible(function.node):
             settings = function.properties.pick(handler="Handler", runtime="Runtime", timeout="Timeout")
+            for invocation in self._invocations(name, function):
+                settings |= invocation.pick(retries="MaximumRetryAttempts")
+                imported.emulated.append(invocation)
             if not own.keys() & {"code", "source"}:
                 settings |= self._code(function["Code"], ".".join(setting))
             settings |= {key: own[key] for key in ("handler", "runtime") if key in own}
             if imported.offer(setting, Function, settings, function.node):
                 variables = function["Environment"]["Variables"].entries()
                 Environment(imported, has_secrets=False).put(setting, [Variable.read(*it) for it in variables.items()])
-                if function["Layers"]:
-                    imported.note(function["Layers"], "are not applied. Put what they hold beside the handler")
+                function["Code"].settle()
+                imported.emulated.append(function.properties)
                 return True
         return False
 
+    def _invocations(self, name: str, function: Resource) -> list[Node]:
+        """Its settings for asynchronous calls: SAM's within it, or a resource of their own."""
+        apart = self._stack.all("Lambda::EventInvokeConfig")
+        own = (config.properties for config in apart if name_in(config["FunctionName"].known_text()) == name)
+        return [function["EventInvokeConfig"], *own]
+
     def _code(self, node: Node, setting: str) -> dict[str, str]:
         if isinstance(node.value, str):  # a folder, for `aws cloudformation package`
-            return {"code": self._imported.relative(node.text())}
+            if not (path := local_path(node.folder, node.text())).is_dir():
+                raise UnresolvedError(node, f"is not a folder on this machine. Name one with `{setting}.code`")
+            return {"code": self._imported.relative(path)}
         if node["ZipFile"]:
             return {"source": node["ZipFile"].text().replace(ACCOUNT, _ANY_ACCOUNT)}
         if folder := self._assets.folder_of(node["S3Key"].known_text()):
@@ -128,12 +141,8 @@ class AutomationImport:
         if machine is None or imported.is_removed(setting):
             return False
         with imported.if_possible(machine.node):
-            if not (definition := machine["DefinitionString"] or machine["Definition"]):
-                raise UnresolvedError(
-                    machine["DefinitionS3Location"], f"is in S3. Set `{'.'.join(setting)}.definition`"
-                )
             settings = {
-                "definition": definition.data(),
+                "definition": _definition(machine, ".".join(setting)),
                 **machine.properties.pick(substitutions="DefinitionSubstitutions"),
             }
             settings = _in_any_account(settings)
@@ -142,12 +151,24 @@ class AutomationImport:
             together = {"functions": functions, "state_machines": {name: settings}}
             if imported.accepts(Automation, together, machine.node):
                 imported.put(setting, settings, machine.node)
+                imported.emulated.append(machine.properties)
                 return True
         return False
 
 
+def _definition(machine: Resource, setting: str) -> Any:
+    if definition := machine["DefinitionString"] or machine["Definition"]:
+        return definition.data()
+    location = machine["DefinitionS3Location"]
+    if isinstance(location.value, str) and (path := local_path(location.folder, location.text())).is_file():
+        return read_document(path).data
+    raise UnresolvedError(location, f"is in S3. Set `{setting}.definition`")
+
+
 def _state(resource: Resource) -> dict[str, bool]:
-    return {"enabled": False} if resource["State"].text() == "DISABLED" else {}
+    """`Enabled` is SAM's."""
+    is_enabled = resource["State"].text() != "DISABLED" and resource["Enabled"].is_true(default=True)
+    return {} if is_enabled else {"enabled": False}
 
 
 def _in_any_account(settings: dict[str, Any]) -> dict[str, Any]:

@@ -8,65 +8,74 @@ from typing import Any
 
 from spotdrill.errors import suggest
 from spotdrill.load.importers.cdk_assets import Assets
+from spotdrill.load.importers.imported import Imported, lookup
 from spotdrill.load.importers.node import Node, UnresolvedError
-from spotdrill.load.importers.stack import Resource, Stack
+from spotdrill.load.importers.stack import Resource, Stack, cluster_of
 from spotdrill.load.importers.task_definition import Surroundings, put_task
-from spotdrill.load.importers.template_stores import json_in, stored_value
+from spotdrill.load.importers.template_consumers import Candidate, queue_grants, settle_consumers
+from spotdrill.load.importers.template_stores import stored_value
 
 
 def put_services(stack: Stack, assets: Assets) -> None:
-    imported, grants = stack.imported, _queue_grants(stack)
+    imported, grants, at = stack.imported, queue_grants(stack), stack.root["Resources"]
+    listed: dict[str, Resource] = {}
     # A task definition alone, as for a service that another tool deploys, runs as the default service does.
-    listed = {stack.name(it): it for it in stack.all("ECS::Service") or stack.all("ECS::TaskDefinition")}
+    for service in stack.all("ECS::Service") or stack.all("ECS::TaskDefinition"):
+        if listed.setdefault(stack.name(service), service) is not service:
+            imported.note(service.node, "is left out, since another service has the same name")
     if not listed:
-        raise stack.root["Resources"].error("holds no ECS service or task definition. Name the stack that does")
+        raise at.error("holds no ECS service or task definition. Name the stack that does")
     for name in imported.source.services:
         if name not in listed:
-            raise stack.root["Resources"].error(f"has no service named {name!r}. {suggest(name, listed)}")
+            raise at.error(f"has no service named {name!r}. {suggest(name, listed)}")
     if stack.cluster != "spotdrill":
-        imported.put(("cluster", "name"), stack.cluster, stack.root["Resources"])
-    for name in imported.source.services or [it for it in listed if not imported.is_removed(("services", it))]:
-        service = listed[name]
-        task = stack.find("ECS::TaskDefinition", service["TaskDefinition"].known_text() or name)
-        granted = grants.get(task["TaskRoleArn"].known_text()) if task else None
-        if task:
-            known = Surroundings(assets.build_of, partial(_secret_value, stack), granted[0] if granted else None)
-            environment = put_task(imported, name, task.properties, known)
-            environment.choose_queue(name, service.node, granted, may_lack_one=True)
-        else:
-            imported.put(("services", name), {}, service.node)
-            imported.need(("services", name, "image"), service["TaskDefinition"], "is not in this template")
-        if service.kind == "ECS::Service":
-            _put_scheduling(stack, name, service)
-    _find_consumer(stack, has_grants=bool(grants))
-
-
-def _find_consumer(stack: Stack, has_grants: bool) -> None:
-    """Where neither a variable nor a policy ties a service to a queue, as for a worker that looks its queue up."""
-    imported, queues, at = stack.imported, _work_queues(stack), stack.root["Resources"]
-    if not (services := imported.data.get("services")):
+        imported.put(("cluster", "name"), stack.cluster, at)
+    if not (names := imported.source.services or [name for name in listed if not imported.is_removed(("services", name))]):
         raise at.error("has no service left to test. Keep one")
-    if not queues or any("queue" in it for it in services.values()):
-        return
-    if len(services) == len(queues) == 1 and not has_grants:
-        (name,) = services
-        services[name].pop("consumer", None)
-        imported.put(("services", name, "queue"), queues[0], at)
+    candidates = [_put_service(stack, assets, grants, name, listed[name]) for name in names]
+    settle_consumers(stack, candidates, has_grants=bool(grants))
+
+
+def _put_service(stack: Stack, assets: Assets, grants: dict[str, list[str]], name: str, service: Resource) -> Candidate:
+    imported, named = stack.imported, service["TaskDefinition"]
+    task = stack.find("ECS::TaskDefinition", named.known_text()) if service.kind == "ECS::Service" else service
+    role = stack.find("IAM::Role", task["TaskRoleArn"].known_text()) if task else None
+    granted = grants.get(role.id) if role else None
+    try:
+        if not task:
+            raise UnresolvedError(named, named.text() and "names a task definition that is made elsewhere" or "is missing")
+        known = Surroundings(assets.build_of, partial(_secret_value, stack), granted[0] if granted else None)
+        list(task["ContainerDefinitions"])
+    except UnresolvedError as error:
+        imported.put(("services", name), {}, service.node)
+        for key in ("image", "stop_timeout"):
+            imported.need(("services", name, key), error.node, error.reason)
+        if granted:
+            imported.put(("services", name, "queue"), granted[0], service.node)
     else:
-        text = "tie no service to a queue. Set `jobs.queue` and a service's `consumer: true`, or else `queues: {}`"
-        imported.note(at, text, ("jobs", "queue"))
+        put_task(imported, name, task.properties, known).choose_queue(name, service.node, granted, may_lack_one=True)
+    if service.kind == "ECS::Service":
+        _put_scheduling(stack, name, service)
+    return Candidate(name, service, task, granted)
 
 
 def _put_scheduling(stack: Stack, name: str, service: Resource) -> None:
     imported, setting, deployment = stack.imported, ("services", name), service["DeploymentConfiguration"]
-    imported.take((*setting, "desired_count"), service["DesiredCount"])
+    imported.emulated.append(service.properties)
+    imported.take_each(setting, service.properties, desired_count="DesiredCount", health_check_grace_period="HealthCheckGracePeriodSeconds")
     imported.take_each(
         setting, deployment, minimum_healthy_percent="MinimumHealthyPercent", maximum_percent="MaximumPercent"
     )
     imported.take((*setting, "circuit_breaker"), deployment["DeploymentCircuitBreaker"], _breaker)
+    rebalancing = service["AvailabilityZoneRebalancing"]
+    if rebalancing:
+        imported.take((*setting, "zone_rebalancing"), rebalancing, lambda node: node.text() == "ENABLED")
+    elif "100" not in map(str, _maximum_percents(imported, name)):  # ECS turns it on for a new service, if it can
+        imported.put((*setting, "zone_rebalancing"), True, service.node)
     providers = (*setting, "capacity_providers")
     stated = service["CapacityProviderStrategy"]
-    strategy = stated if stated.raw and stated else service["LaunchType"] or _default_strategy(stack) or stated
+    launch_type = service["LaunchType"]
+    strategy = stated if stated.raw and stated else launch_type or _default_strategy(stack, cluster_of(service)) or stated
     imported.take(providers, strategy, _strategy)
     if not any(gap.filled_by == providers for gap in imported.gaps) and imported.get(providers) is None:
         imported.note(service.node, "names no Fargate capacity, so it runs on FARGATE_SPOT here", providers)
@@ -77,13 +86,23 @@ def _put_scheduling(stack: Stack, name: str, service: Resource) -> None:
             imported.add(("cluster", "zones"), str(zone)[-1], service.node)
 
 
+def _maximum_percents(imported: Imported, name: str) -> list[Any]:
+    """The template's, and those with which the testbed file may override it."""
+    places = (("services", name), ("service",), ("worker",))
+    return [lookup(data, (*place, "maximum_percent")) for data in (imported.data, imported.stated) for place in places]
+
+
 def _breaker(node: Node) -> dict[str, bool] | None:
-    return {"rollback": node["Rollback"].is_true()} if node["Enable"].is_true() else None
+    settings = {"rollback": node["Rollback"].is_true()}
+    return settings if node["Enable"].is_true() else None
 
 
-def _default_strategy(stack: Stack) -> Node | None:
-    holders = stack.all("ECS::ClusterCapacityProviderAssociations", "ECS::Cluster")
-    return next((node for it in holders if (node := it["DefaultCapacityProviderStrategy"]).raw), None)
+def _default_strategy(stack: Stack, cluster: str) -> Node | None:
+    for holder in stack.all("ECS::ClusterCapacityProviderAssociations", "ECS::Cluster"):
+        own = stack.name(holder) if holder.kind == "ECS::Cluster" else cluster_of(holder)
+        if (node := holder["DefaultCapacityProviderStrategy"]).raw and len({own, cluster} - {""}) < 2:
+            return node
+    return None
 
 
 def _strategy(node: Node) -> list[dict[str, Any]] | None:
@@ -93,42 +112,13 @@ def _strategy(node: Node) -> list[dict[str, Any]] | None:
     # A weight is 0 unless it is stated, though ECS lets a provider that stands alone go without.
     strategy = [
         {
-            "name": it["CapacityProvider"].known_text(),
+            "name": it["CapacityProvider"].text(),
             "weight": it["Weight"].value or int(len(items) == 1),
             "base": it["Base"].value or 0,
         }
         for it in items
     ]
     return strategy if strategy and all(it["name"] in ("FARGATE", "FARGATE_SPOT") for it in strategy) else None
-
-
-def _queue_grants(stack: Stack) -> dict[str, list[str]]:
-    """The queues that each role may receive from. A role is missing where its policies do not say."""
-    policies = [(it, policy["PolicyDocument"]) for it in stack.all("IAM::Role") for policy in it["Policies"]]
-    for policy in stack.all("IAM::Policy", "IAM::ManagedPolicy", "IAM::RolePolicy"):
-        with suppress(UnresolvedError):
-            roles = (stack.find("IAM::Role", it.known_text()) for it in (*policy["Roles"], policy["RoleName"]))
-            policies += [(role, policy["PolicyDocument"]) for role in roles if role]
-    grants: dict[str, list[str]] = defaultdict(list)
-    vague = set()
-    for role, document in policies:
-        with suppress(UnresolvedError):
-            for statement in json_in(document)["Statement"].one_or_many():
-                actions = [it.text().lower() for it in statement["Action"].one_or_many()]
-                if statement["Effect"].text() != "Allow" or not any(it.startswith(("sqs:", "*")) for it in actions):
-                    continue
-                readable = grants[stack.arn(role)]
-                if any(fnmatchcase("sqs:receivemessage", it) for it in actions):
-                    queues = [stack.find("SQS::Queue", it.known_text()) for it in statement["Resource"].one_or_many()]
-                    readable += [stack.name(it) for it in queues if it]
-                    vague |= set() if all(queues) else {stack.arn(role)}
-    return {role: queues for role, queues in grants.items() if role not in vague}
-
-
-def _work_queues(stack: Stack) -> list[str]:
-    queues = stack.imported.data.get("queues", {})
-    dead_letters = {it.get("dead_letter_queue") for it in queues.values()}
-    return [name for name in queues if name not in dead_letters]
 
 
 def _secret_value(stack: Stack, source: str) -> str | None:

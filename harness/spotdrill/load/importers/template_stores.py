@@ -13,6 +13,7 @@ def put_queues(stack: Stack) -> None:
     for queue in stack.all("SQS::Queue"):
         setting = ("queues", stack.name(queue))
         imported.put(setting, {}, queue.node)
+        imported.emulated.append(queue.properties)
         imported.take_each(
             setting,
             queue.properties,
@@ -24,6 +25,7 @@ def put_queues(stack: Stack) -> None:
             retention="MessageRetentionPeriod",
         )
         redrive = queue["RedrivePolicy"]
+        redrive.settle()
         # SQS counts to 10 where a policy gives no count.
         imported.take((*setting, "max_receive_count"), redrive, lambda it: json_in(it)["maxReceiveCount"].value or 10)
         if imported.get((*setting, "max_receive_count")):
@@ -36,17 +38,19 @@ def put_stores(stack: Stack) -> None:
     for table in stack.all("DynamoDB::Table", "DynamoDB::GlobalTable"):
         with imported.if_possible(table.node):
             imported.put(("resources", "tables", stack.name(table)), _table(table), table.node)
+            imported.emulated.append(table.properties)
     for key, kind in (("buckets", "S3::Bucket"), ("topics", "SNS::Topic")):
-        for it in stack.all(kind):
-            imported.add(("resources", key), stack.name(it), it.node)
+        for store in stack.all(kind):
+            imported.add(("resources", key), stack.name(store), store.node)
+            imported.emulated.append(store.properties)
     for key, kind in (("parameters", "SSM::Parameter"), ("secrets", "SecretsManager::Secret")):
-        for it in stack.all(kind):
-            setting = ("resources", key, stack.name(it))
-            if (value := stored_value(it)) is None:
+        for store in stack.all(kind):
+            setting = ("resources", key, stack.name(store))
+            if (value := stored_value(store)) is None:
                 imported.note(
-                    it.node, f"has no value here, so it is `{UNSET}`. Set it under `resources.{key}`", setting
+                    store.node, f"has no value here, so it is `{UNSET}`. Set it under `resources.{key}`", setting
                 )
-            imported.put(setting, environment.localized(it.id, value or UNSET, it.node), it.node)
+            imported.put(setting, environment.localized(store.id, value or UNSET, store.node), store.node)
 
 
 def stored_value(resource: Resource) -> str | None:

@@ -43,7 +43,7 @@ class Reading:
     evaluation: Evaluation
     parameters: dict[str, str]  # by address, for values that only a deployment knows
     read_folder: Callable[[Path], Configuration] = field(default_factory=lambda: cache(read_folder))
-    region: Callable[[], str] = lambda: variable("region")
+    region: str = variable("region")
     instances: int = 0
 
     @cached_property
@@ -183,9 +183,9 @@ class Module:
         @cache
         def results() -> dict[str, Any]:
             if block.kind == "resource":
-                return computed(kind, address, stated.get, self._reading.region())
+                return computed(kind, address, stated.get, self._reading.region)
             with suppress(InvalidError):
-                return data_sources.results(kind, address, stated.get, self._reading.region(), scope)
+                return data_sources.results(kind, address, stated.get, self._reading.region, scope)
             return {}
 
         def attribute(name: str) -> Any:
