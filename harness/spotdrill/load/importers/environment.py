@@ -71,7 +71,9 @@ class Environment:
         """`consumed` is the queue that the service is known to read, for a variable whose value is unknown."""
         latest = {entry.name: entry for entry in variables if not CREDENTIALS.fullmatch(entry.name)}
         # A URL says more than a bare name does, and either says more than a variable with no value.
-        for entry in sorted(latest.values(), key=lambda entry: (entry.value == "", not entry.value, ":" not in (entry.value or ""))):
+        for entry in sorted(
+            latest.values(), key=lambda entry: (entry.value == "", not entry.value, ":" not in (entry.value or ""))
+        ):
             if entry.value is None:
                 value = self._stand_in(entry, container, consumed)
             else:
@@ -90,7 +92,11 @@ class Environment:
                 self._commanded.append(known[0] if len(known) == 1 else name)
                 self._queue("", self._commanded[-1], "name", at)
             else:
-                self._imported.note(at, f"names the queue `{name}`, which is not made here. If jobs go there, set `jobs.queue`", ("jobs", "queue"))
+                self._imported.note(
+                    at,
+                    f"names the queue `{name}`, which is not made here. If jobs go there, set `jobs.queue`",
+                    ("jobs", "queue"),
+                )
         return [self.localized("command", word, at) for word in words] or None
 
     def choose_queue(
@@ -146,7 +152,7 @@ class Environment:
         stem, queues = _stem(entry.name), self._imported.work_queues
         queue = next((queue for name, queue in self._queues.items() if _stem(name) == stem), None)
         if not (queue or _NOT_AN_INPUT.search(entry.name)):
-            usual = queues[0] if len(queues) == 1 and self._imported.is_stack else None if self._imported.is_stack else "jobs"
+            usual = "jobs" if not self._imported.is_stack else queues[0] if len(queues) == 1 else None
             queue = (None if stem else self.inputs[0]) if self.inputs else consumed or usual
         outcome = f"holds the {part} of the queue `{queue}`" if queue else "stays so"
         text = f"is empty, and {entry.name} {outcome}. If deployment gives it another value, set that under `env`"
@@ -161,7 +167,8 @@ class Environment:
             return self._unnamed_queue(entry, part, consumed)
         if re.search("(AWS|SQS)_ENDPOINT", entry.name):
             return variable("endpoint")
-        text = f"{entry.why_unknown}, so {entry.name} is `{UNSET}`. If the worker needs it, set it under `env` or `secrets`"
+        remedy = "If the worker needs it, set it under `env` or `secrets`"
+        text = f"{entry.why_unknown}, so {entry.name} is `{UNSET}`. {remedy}"
         self._imported.gaps.append(Gap(entry.at.about(text), (*container, "env", entry.name), is_unset=True))
         return UNSET
 

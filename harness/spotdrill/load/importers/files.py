@@ -69,7 +69,9 @@ def _import_document(imported: Imported) -> None:
 
 def _choose_jobs_queue(imported: Imported) -> None:
     """The first consumer's. A lone consumer follows the jobs, wherever the testbed file sends them."""
-    consumers = {name: own for name, own in imported.data["services"].items() if "queue" in own and own.get("consumer", True)}
+    consumers = {
+        name: own for name, own in imported.data["services"].items() if "queue" in own and own.get("consumer", True)
+    }
     if consumers:
         name, settings = next(iter(consumers.items()))
         imported.put(("jobs", "queue"), settings["queue"], imported.places["services", name, "queue"])

@@ -9,7 +9,6 @@ from spotdrill.errors import SpecError
 from spotdrill.load.document import Document, KeyPath, Origin
 from spotdrill.spec.values import as_text
 
-
 GIVE_IT = "If it lacks a value, give that with `from.parameters`, or `init --parameter`"
 
 

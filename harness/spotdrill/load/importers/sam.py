@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from spotdrill.errors import KeyPath
-from spotdrill.load.document import Document, merged
+from spotdrill.load.document import Document, KeyPath, merged
 from spotdrill.load.importers.imported import lookup
 
 _TYPES = {
     "AWS::Serverless::Function": ("AWS::Lambda::Function", {"CodeUri": "Code"}),
-    "AWS::Serverless::StateMachine": ("AWS::StepFunctions::StateMachine", {"Name": "StateMachineName", "DefinitionUri": "DefinitionS3Location"}),
+    "AWS::Serverless::StateMachine": (
+        "AWS::StepFunctions::StateMachine",
+        {"Name": "StateMachineName", "DefinitionUri": "DefinitionS3Location"},
+    ),
 }
 _RULE = ("AWS::Events::Rule", {"Pattern": "EventPattern", "Schedule": "ScheduleExpression", "RuleName": "Name"})
 _EVENTS = {
@@ -50,7 +52,10 @@ def _expand(document: Document, id: str) -> None:
         trigger = _trigger(event_kind, _renamed(document, (*at, "Properties"), settings, event_names), id)
         condition = {"Condition": resource["Condition"]} if "Condition" in resource else {}
         resources[id + name] = {"Type": event_kind, "Properties": trigger, **condition}
-    resources[id] = resource | {"Type": kind, "Properties": _renamed(document, where, properties | {"Events": events}, names)}
+    resources[id] = resource | {
+        "Type": kind,
+        "Properties": _renamed(document, where, properties | {"Events": events}, names),
+    }
 
 
 def _trigger(kind: str, settings: dict[str, Any], id: str) -> dict[str, Any]:

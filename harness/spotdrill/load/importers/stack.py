@@ -47,9 +47,23 @@ _KINDS = {
     "Logs::LogGroup": ("LogGroupName", "logs", "log-group:{}", True),
     "EC2::Subnet": ("", "ec2", "subnet/{}", True),
 }
-_IMPORTABLE = ("SQS::", "SNS::", "S3::", "DynamoDB::", "SSM::", "Secrets", "ECS::Cluster", "ECS::TaskDef", "IAM::", "EC2::")
+_IMPORTABLE = (
+    "SQS::",
+    "SNS::",
+    "S3::",
+    "DynamoDB::",
+    "SSM::",
+    "Secrets",
+    "ECS::Cluster",
+    "ECS::TaskDef",
+    "IAM::",
+    "EC2::",
+)
 # What comes along with an imported resource, since it refers to that and not the other way round.
-_COMPANIONS = {"ECS::Cluster": ("ECS::ClusterCapacity",), "IAM::Role": ("IAM::Policy", "IAM::Managed", "IAM::RolePolicy")}
+_COMPANIONS = {
+    "ECS::Cluster": ("ECS::ClusterCapacity",),
+    "IAM::Role": ("IAM::Policy", "IAM::Managed", "IAM::RolePolicy"),
+}
 _CDK_HASH = re.compile(r"(?<=.)[0-9A-F]{8}$")
 
 
@@ -189,7 +203,11 @@ class Stack:
                 self.resources[resource.id] = resource
                 _work_out(resource.node, ("Ref", "Fn::", "!"))
                 file, kinds = resource.id.rpartition("/")[0] + "/", _COMPANIONS.get(resource.kind, ())
-                self._referred += (other for id, other in self._declared.items() if id.startswith(file) and other.kind.startswith(kinds))
+                self._referred += (
+                    other
+                    for id, other in self._declared.items()
+                    if id.startswith(file) and other.kind.startswith(kinds)
+                )
 
     def _made_up_name(self, resource: Resource) -> str:
         short = _short_id(resource)

@@ -76,8 +76,8 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
 def _note_platform(imported: Imported, task: Node) -> None:
     with imported.if_possible(node := task["requiresCompatibilities"]):
         if (platforms := [platform.text() for platform in node]) and "FARGATE" not in platforms:
-            text = f"is {' and '.join(platforms)} alone, so the task may not fit Fargate. It is rehearsed, and priced, as if it did"
-            imported.note(node, f"{text}: by default on Fargate Spot")
+            text = f"is {' and '.join(platforms)} alone, so the task may not fit Fargate"
+            imported.note(node, f"{text}. It is rehearsed and priced as if on Fargate Spot")
 
 
 def _filled(parameters: Mapping[str, str], raw: Any) -> Any:
@@ -100,7 +100,9 @@ def _containers(imported: Imported, task: Node) -> tuple[Node, dict[str, Node]]:
         raise task["containerDefinitions"].error(f"has no container named {wanted!r}. {suggest(wanted, own)}")
 
     def likelihood(name: str) -> tuple[bool, ...]:
-        variables = " ".join(re.findall(r"(?i)'name': '(\w+)", str([own[name][key].raw for key in ("environment", "secrets")])))
+        variables = " ".join(
+            re.findall(r"(?i)'name': '(\w+)", str([own[name][key].raw for key in ("environment", "secrets")]))
+        )
         is_essential = own[name]["essential"].known_text().lower() != "false"
         mentions = (re.search("QUEUE|SQS", variables), re.search("worker|consumer", name, re.IGNORECASE))
         return name == wanted, is_essential, *map(bool, mentions)
@@ -140,7 +142,9 @@ def _variables(imported: Imported, container: Node, surroundings: Surroundings) 
                         variables.append(Variable.read(entry["name"].text(), entry["value"]))
                     else:
                         value = surroundings.secret_value(entry["valueFrom"].known_text())
-                        variables.append(Variable(entry["name"].text(), value, entry, "is a secret in AWS", is_private=True))
+                        variables.append(
+                            Variable(entry["name"].text(), value, entry, "is a secret in AWS", is_private=True)
+                        )
     return variables
 
 

@@ -30,7 +30,11 @@ def put_alarms(stack: Stack, has_function: Callable[[str], bool]) -> None:
             policies = _policies(stack, alarm)
         driven.update(policy.id for *_, policy in policies)
         # One that only tells people can be left out. One that scales decides the verdict.
-        with imported.if_emulated(alarm.node, ("alarms", name, "threshold")) if policies else imported.if_possible(alarm.node):
+        with (
+            imported.if_emulated(alarm.node, ("alarms", name, "threshold"))
+            if policies
+            else imported.if_possible(alarm.node)
+        ):
             if imported.offer(("alarms", name), Alarm, _settings(stack, alarm, has_function), alarm.node):
                 imported.emulated.append(alarm.properties)
                 for state, service, policy in policies:
@@ -57,15 +61,19 @@ def put_insights(stack: Stack) -> None:
                 if entry["Name"].text() == "containerInsights":
                     return imported.put(setting, entry["Value"].text() != "disabled", entry)
     if is_used:
-        text = "does not say that Container Insights is on, and it is taken to be. If it is off, no task count is published"
-        imported.note(cluster.node if cluster else stack.root, f"{text}. Set `cluster.container_insights`", setting)
+        text = "does not say whether Container Insights, which publishes task counts, is on. It is taken to be"
+        imported.note(
+            cluster.node if cluster else stack.root["Resources"], f"{text}. Set `cluster.container_insights`", setting
+        )
     return None
 
 
 def _policies(stack: Stack, alarm: Resource) -> list[tuple[str, str, Resource]]:
     """Each with the state in which it acts, and its service."""
     named = ((state, _policy_of(stack, action)) for state, (_, key) in _ACTIONS.items() for action in alarm[key])
-    return [(state, service, policy) for state, policy in named if policy and (service := scaled_service(stack, policy))]
+    return [
+        (state, service, policy) for state, policy in named if policy and (service := scaled_service(stack, policy))
+    ]
 
 
 def _policy_of(stack: Stack, action: Node) -> Resource | None:

@@ -5,14 +5,14 @@ import re
 from functools import cache
 from typing import Any
 
+from spotdrill.load.document import read_document
 from spotdrill.load.importers.cdk_assets import Assets
 from spotdrill.load.importers.environment import Environment, Variable
 from spotdrill.load.importers.imported import ACCOUNT, lookup
 from spotdrill.load.importers.node import Node, UnresolvedError
-from spotdrill.load.document import read_document
-from spotdrill.load.text_files import local_path
 from spotdrill.load.importers.stack import Resource, Stack
 from spotdrill.load.importers.template_stores import json_in
+from spotdrill.load.text_files import local_path
 from spotdrill.spec.automation import UNIVERSAL, Automation, Function, Rule, Schedule, name_in
 
 _OUR_SOURCES = {"aws.ecs", "aws.cloudwatch"}

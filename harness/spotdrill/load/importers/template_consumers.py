@@ -53,14 +53,18 @@ def queue_grants(stack: Stack) -> dict[str, list[str]]:
         for role in filter(None, (stack.find("IAM::Role", name.known_text()) for name in names)):
             documents[role.id].append(policy["PolicyDocument"])
     grants: dict[str, list[str]] = {}
-    for id, document in ((id, document) for id in documents for document in documents[id]):
+    for id, document in [(key, node) for key, nodes in documents.items() for node in nodes]:
         try:
             for statement in json_in(document)["Statement"].one_or_many():
                 actions = [action.text().lower() for action in statement["Action"].one_or_many()]
-                if statement["Effect"].text() == "Allow" and any(action.startswith(("sqs:", "*")) for action in actions):
+                if statement["Effect"].text() == "Allow" and any(
+                    action.startswith(("sqs:", "*")) for action in actions
+                ):
                     readable = grants.setdefault(id, [])
                     if any(fnmatchcase("sqs:receivemessage", action) for action in actions):
-                        queues = [stack.find("SQS::Queue", arn.known_text()) for arn in statement["Resource"].one_or_many()]
+                        queues = [
+                            stack.find("SQS::Queue", arn.known_text()) for arn in statement["Resource"].one_or_many()
+                        ]
                         readable += [stack.name(queue) for queue in queues if queue]
                         vague |= set() if all(queues) else {id}
         except UnresolvedError:
@@ -102,10 +106,14 @@ def _tell_producers(stack: Stack, candidates: list[Candidate]) -> None:
     """A variable that names a queue does not say which way the messages go, and nor does a shared role."""
     imported, services = stack.imported, stack.imported.data["services"]
     tied = [candidate for candidate in candidates if _consumes(services[candidate.name])]
-    untied = [other for other in candidates if other not in tied and other.granted is None and _WORKER.search(other.name)]
+    untied = [
+        other for other in candidates if other not in tied and other.granted is None and _WORKER.search(other.name)
+    ]
     for candidate in tied:
         queue, setting = services[candidate.name]["queue"], ("services", candidate.name, "consumer")
-        rivals = [other for other in tied if other.task is not candidate.task and services[other.name]["queue"] == queue]
+        rivals = [
+            other for other in tied if other.task is not candidate.task and services[other.name]["queue"] == queue
+        ]
         workers = [other for other in rivals or untied if not other.seems_to_send]
         is_granted = bool(candidate.granted) and all(other.role != candidate.role for other in rivals)
         if candidate.seems_to_send and workers and not is_granted:
@@ -123,7 +131,9 @@ def _tell_producers(stack: Stack, candidates: list[Candidate]) -> None:
 def _ask_about(stack: Stack, service: str, queue: str) -> None:
     """A queue that is made elsewhere has figures of its own, and SQS's defaults would hide what they do."""
     imported, at = stack.imported, stack.imported.places["queues", queue]
-    is_overruled = lookup(imported.stated, ("jobs", "queue")) not in (None, queue) or imported.stated.get("queues") == {}
+    is_overruled = (
+        lookup(imported.stated, ("jobs", "queue")) not in (None, queue) or imported.stated.get("queues") == {}
+    )
     if is_overruled or lookup(imported.stated, ("services", service, "consumer")) is False:
         return
     try:

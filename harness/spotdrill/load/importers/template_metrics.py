@@ -7,7 +7,11 @@ from spotdrill.load.importers.stack import Stack, cluster_of
 from spotdrill.spec.alarms import QUEUE_NAMESPACE, SERVICE_NAMESPACE, UTILIZATION_NAMESPACE, Statistic
 from spotdrill.spec.fleet import QUEUE_METRICS, SERVICE_METRICS, UTILIZATION_METRICS
 
-_PUBLISHED = {QUEUE_NAMESPACE: QUEUE_METRICS, SERVICE_NAMESPACE: SERVICE_METRICS, UTILIZATION_NAMESPACE: UTILIZATION_METRICS}
+_PUBLISHED = {
+    QUEUE_NAMESPACE: QUEUE_METRICS,
+    SERVICE_NAMESPACE: SERVICE_METRICS,
+    UTILIZATION_NAMESPACE: UTILIZATION_METRICS,
+}
 
 
 def watched(stack: Stack, node: Node) -> dict[str, Any]:
@@ -43,7 +47,9 @@ def _metric(stack: Stack, node: Node, statistic: Node, unit: Node) -> dict[str, 
     own_unit = "Percent" if name in UTILIZATION_METRICS else "Seconds" if "Age" in name else "Count"
     if unit.text(own_unit) != own_unit:
         raise NotEmulatedError(unit, f"is {unit.text()}, but {name} is in {own_unit}, so on AWS it gets no data")
-    key, needed = ("queue", ["QueueName"]) if namespace == QUEUE_NAMESPACE else ("service", ["ClusterName", "ServiceName"])
+    key, needed = (
+        ("queue", ["QueueName"]) if namespace == QUEUE_NAMESPACE else ("service", ["ClusterName", "ServiceName"])
+    )
     subject = dimensions[needed[-1]].text() if needed[-1] in dimensions else ""
     if stack.imported.get((f"{key}s", subject)) is None:
         raise NotEmulatedError(node["Dimensions"], f"name no {key} of the testbed")
@@ -52,5 +58,7 @@ def _metric(stack: Stack, node: Node, statistic: Node, unit: Node) -> dict[str, 
     if key == "service" and (service := stack.find("ECS::Service", subject)):
         clusters = {dimensions["ClusterName"].known_text(), cluster_of(service)}
         if len(clusters - {""}) > 1:
-            raise NotEmulatedError(node["Dimensions"], "name another cluster than the service's, so on AWS it gets no data")
+            raise NotEmulatedError(
+                node["Dimensions"], "name another cluster than the service's, so on AWS it gets no data"
+            )
     return {**metric, key: subject}

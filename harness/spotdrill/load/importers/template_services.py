@@ -1,8 +1,6 @@
 """A template's ECS services."""
 
-from collections import defaultdict
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -30,7 +28,9 @@ def put_services(stack: Stack, assets: Assets) -> None:
             raise at.error(f"has no service named {name!r}. {suggest(name, listed)}")
     if stack.cluster != "spotdrill":
         imported.put(("cluster", "name"), stack.cluster, at)
-    if not (names := imported.source.services or [name for name in listed if not imported.is_removed(("services", name))]):
+    if not (
+        names := imported.source.services or [name for name in listed if not imported.is_removed(("services", name))]
+    ):
         raise at.error("has no service left to test. Keep one")
     candidates = [_put_service(stack, assets, grants, name, listed[name]) for name in names]
     settle_consumers(stack, candidates, has_grants=bool(grants))
@@ -43,7 +43,9 @@ def _put_service(stack: Stack, assets: Assets, grants: dict[str, list[str]], nam
     granted = grants.get(role.id) if role else None
     try:
         if not task:
-            raise UnresolvedError(named, named.text() and "names a task definition that is made elsewhere" or "is missing")
+            raise UnresolvedError(
+                named, (named.text() and "names a task definition that is made elsewhere") or "is missing"
+            )
         known = Surroundings(assets.build_of, partial(_secret_value, stack), granted[0] if granted else None)
         list(task["ContainerDefinitions"])
     except UnresolvedError as error:
@@ -62,7 +64,14 @@ def _put_service(stack: Stack, assets: Assets, grants: dict[str, list[str]], nam
 def _put_scheduling(stack: Stack, name: str, service: Resource) -> None:
     imported, setting, deployment = stack.imported, ("services", name), service["DeploymentConfiguration"]
     imported.emulated.append(service.properties)
-    imported.take_each(setting, service.properties, desired_count="DesiredCount", health_check_grace_period="HealthCheckGracePeriodSeconds")
+    if cluster_of(service) not in ("", stack.cluster):
+        imported.note(service["Cluster"], f"is not applied: a testbed has one cluster, which is {stack.cluster}")
+    imported.take_each(
+        setting,
+        service.properties,
+        desired_count="DesiredCount",
+        health_check_grace_period="HealthCheckGracePeriodSeconds",
+    )
     imported.take_each(
         setting, deployment, minimum_healthy_percent="MinimumHealthyPercent", maximum_percent="MaximumPercent"
     )
@@ -75,7 +84,9 @@ def _put_scheduling(stack: Stack, name: str, service: Resource) -> None:
     providers = (*setting, "capacity_providers")
     stated = service["CapacityProviderStrategy"]
     launch_type = service["LaunchType"]
-    strategy = stated if stated.raw and stated else launch_type or _default_strategy(stack, cluster_of(service)) or stated
+    strategy = (
+        stated if stated.raw and stated else launch_type or _default_strategy(stack, cluster_of(service)) or stated
+    )
     imported.take(providers, strategy, _strategy)
     if not any(gap.filled_by == providers for gap in imported.gaps) and imported.get(providers) is None:
         imported.note(service.node, "names no Fargate capacity, so it runs on FARGATE_SPOT here", providers)

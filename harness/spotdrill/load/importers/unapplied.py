@@ -40,6 +40,8 @@ _USUAL: dict[str, tuple[Any, ...]] = {
     "servicenamespace": ("ecs",),
     "scalabledimension": ("ecs:service:DesiredCount",),
     "policytype": ("StepScaling", "TargetTrackingScaling"),
+    "maximumeventageinseconds": ("86400", "21600"),
+    "maximumretryattempts": ("185",),
     "mode": ("OFF",),
     "packagetype": ("Zip",),
     "size": ("512",),

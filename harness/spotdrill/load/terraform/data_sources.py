@@ -46,7 +46,9 @@ def results(kind: str, address: str, stated: Callable[[str], Any], region: str, 
 
 def _policy(stated: Callable[[str], Any]) -> Any:
     """Only what tells who may receive from a queue."""
-    blocks, sources, overrides = (stated(key) or [] for key in ("statement", "source_policy_documents", "override_policy_documents"))
+    blocks, sources, overrides = (
+        stated(key) or [] for key in ("statement", "source_policy_documents", "override_policy_documents")
+    )
     if doubt := next(filter(is_unknown, (blocks, sources, overrides)), None):
         return doubt
     statements = [

@@ -163,7 +163,9 @@ class Scope:
         if sign in ("==", "!="):
             same = self._are_equal(left, right)
             return same if is_unknown(same) else same == (sign == "==")
-        if doubt := next((undecided(side) for side in (left, right) if isinstance(side, str) and undecided(side)), None):
+        if doubt := next(
+            (undecided(side) for side in (left, right) if isinstance(side, str) and undecided(side)), None
+        ):
             return doubt
         if sign == "!":
             return not truth(right)

@@ -23,10 +23,16 @@ def files_in(folder: Path) -> list[Path]:
 def read_folder(folder: Path) -> Configuration:
     blocks: Configuration = {}
     for path in sorted(files_in(folder), key=_is_override):
-        file = json_syntax.file_of(read_document(path)) if path.suffix == ".json" else parse_file(read_text(path), str(path))
-        for address, block in (entry for block in file.blocks for entry in _addressed(block)):
+        file = (
+            json_syntax.file_of(read_document(path))
+            if path.suffix == ".json"
+            else parse_file(read_text(path), str(path))
+        )
+        for address, block in (entry for written in file.blocks for entry in _addressed(written)):
             if (earlier := blocks.get(address)) and not _is_override(path):
-                raise SpecError(f"{block.place}: declares {'.'.join(address).rstrip('.')} again, after {earlier.place}. Keep one.")
+                raise SpecError(
+                    f"{block.place}: declares {'.'.join(address).rstrip('.')} again, after {earlier.place}. Keep one."
+                )
             blocks[address] = _overridden(earlier, block) if earlier else block
     return blocks
 

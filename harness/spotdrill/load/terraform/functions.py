@@ -4,7 +4,6 @@ import base64
 import hashlib
 import itertools
 import math
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
@@ -19,7 +18,6 @@ from spotdrill.load.terraform import text_functions as texts
 from spotdrill.load.terraform.values import (
     Budget,
     InvalidError,
-    Lazy,
     LimitError,
     Set,
     check_length,
@@ -61,7 +59,9 @@ def call(name: str, arguments: list[Any], budget: Budget) -> Any:
         return unknown(f"gives the function {name} arguments that spotdrill cannot work with")
     if isinstance(result, str):
         check_length(len(result))
-    budget.spend(len(result) // 100 if isinstance(result, str) else len(result) // 4 if isinstance(result, list | dict) else 0)
+    budget.spend(
+        len(result) // 100 if isinstance(result, str) else len(result) // 4 if isinstance(result, list | dict) else 0
+    )
     return result
 
 
@@ -71,6 +71,10 @@ def _first(choices: Iterable[Any]) -> Any:
     raise InvalidError("a function finds no value to give")
 
 
+def _itself(value: Any) -> Any:
+    return value
+
+
 def _lookup(holder: Any, key: Any, *default: Any) -> Any:
     if doubt := holder if is_unknown(holder) else undecided(text(key)):
         return doubt
@@ -78,7 +82,11 @@ def _lookup(holder: Any, key: Any, *default: Any) -> Any:
 
 
 def _length(value: Any) -> Any:
-    return (first_unknown(value) or len(value)) if isinstance(value, str) else len(value if isinstance(value, list) else mapping(value))
+    return (
+        (first_unknown(value) or len(value))
+        if isinstance(value, str)
+        else len(value if isinstance(value, list) else mapping(value))
+    )
 
 
 def _flatten(value: Any) -> Any:
@@ -136,7 +144,8 @@ _OF_ANYTHING: _Table = {
     "lookup": _lookup,
     "coalesce": lambda *choices: _first(choice for choice in choices if choice is not None and choice != ""),
     "coalescelist": lambda *lists: _first(listed for listed in lists if is_unknown(listed) or items(listed)),
-    **dict.fromkeys(("sensitive", "nonsensitive"), lambda value: value),
+    "sensitive": _itself,
+    "nonsensitive": _itself,
 }
 # These carry unknown parts along.
 _OF_PARTS: _Table = {
@@ -168,9 +177,13 @@ _OF_COLLECTIONS: _Table = {
     "one": lambda value: _first(items(value) if len(items(value)) == 1 else () if value else [None]),
     "slice": _slice,
     "reverse": lambda value: items(value)[::-1],
-    "zipmap": lambda keys, values: first_unknown([*map(text, items(keys))]) or dict(zip(map(text, keys), items(values), strict=True)),
+    "zipmap": lambda keys, values: (
+        first_unknown([*map(text, items(keys))]) or dict(zip(map(text, keys), items(values), strict=True))
+    ),
     "setproduct": _setproduct,
-    "chunklist": lambda value, size: [value[at : at + number(size)] for at in range(0, len(items(value)), int(number(size)))],
+    "chunklist": lambda value, size: [
+        value[at : at + number(size)] for at in range(0, len(items(value)), int(number(size)))
+    ],
     "tolist": _unless_null(lambda value: list(items(value))),
     "tomap": _unless_null(mapping),
 }
@@ -205,7 +218,9 @@ _OF_KNOWN_VALUES: _Table = {
     "sort": lambda value: sorted(map(text, items(value))),
     "distinct": lambda value: list({texts.encode_json(item): item for item in items(value)}.values()),
     "setunion": lambda *sets: Set.of([item for part in sets for item in items(part)]),
-    "setintersection": lambda first, *rest: Set.of([item for item in items(first) if all(item in part for part in rest)]),
+    "setintersection": lambda first, *rest: Set.of(
+        [item for item in items(first) if all(item in part for part in rest)]
+    ),
     "setsubtract": lambda first, second: Set.of([item for item in items(first) if item not in items(second)]),
     "split": lambda separator, value: text(value).split(text(separator)) if separator else list(text(value)),
     "startswith": lambda value, prefix: text(value).startswith(text(prefix)),

@@ -51,7 +51,9 @@ def import_folder(imported: Imported) -> None:
         if source.var_files is None and (unread := [*unread_files(root, declared)]):
             names = ", ".join(os.path.relpath(path, imported.folder) for path in unread)
             remedy = "Name production's in `from.var_files` or with `init --var-file`, or write `var_files: []`"
-            raise SpecError(f"{root}: has files of variables that Terraform reads only when told to: {names}. {remedy}.")
+            raise SpecError(
+                f"{root}: has files of variables that Terraform reads only when told to: {names}. {remedy}."
+            )
         provider = blocks.get(("provider", "aws", ""))
         region = _region(imported, module.scope.field(provider, "region") if provider else None)
         reading.region = region or variable("region")
@@ -73,10 +75,12 @@ def import_shown(imported: Imported, document: Document) -> None:
 def _import(imported: Imported, instances: list[Instance], region: str | None) -> None:
     region = region or "us-east-1"
     translation = Translation([instance for instance in instances if not instance.doubt], imported.file, imported.base)
-    has_service = any(instance.type in ("aws_ecs_service", "aws_ecs_task_definition") for instance in instances if not instance.doubt)
+    has_service = any(
+        instance.type in ("aws_ecs_service", "aws_ecs_task_definition") for instance in instances if not instance.doubt
+    )
     gaps = list(_gaps(imported, instances, translation.orphans))
     if not has_service:
-        lack = f"{imported.file}: holds no ECS service or task definition that can be read. Name the root module that does."
+        lack = f"{imported.file}: holds no ECS service that can be read. Name the root module that does."
         raise SpecError("\n".join([lack, *(gap.text for gap in gaps)]))
     imported.gaps += gaps
 
@@ -97,7 +101,9 @@ def _gaps(imported: Imported, instances: list[Instance], orphans: list[Instance]
         elif not is_translated(instance.type):
             others |= set() if _CANNOT_MATTER.fullmatch(instance.type) else {instance.type}
         elif instance.doubt and not instance.type.startswith(("aws_iam_", "aws_subnet", "data.")):
-            blocks = bool(_DECISIVE.fullmatch(instance.type)) and not (instance.type == "aws_ecs_service" and imported.source.services)
+            blocks = bool(_DECISIVE.fullmatch(instance.type)) and not (
+                instance.type == "aws_ecs_service" and imported.source.services
+            )
             yield Gap(f"{subject} is left out: whether it exists {instance.doubt}. {GIVE_IT}.", blocks=blocks)
     for part in (part for part in orphans if not part.type.startswith(("aws_iam_", "aws_secrets"))):
         key = PARTS[part.type][0]

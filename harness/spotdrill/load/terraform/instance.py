@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spotdrill.load.importers.imported import ACCOUNT, has_variable
-from spotdrill.load.terraform.syntax import Place
-from spotdrill.load.terraform.values import why_unknown
+from spotdrill.load.terraform.values import Place, why_unknown
 
 
 @dataclass
@@ -72,7 +71,7 @@ def computed(kind: str, address: str, stated: Callable[[str], Any], region: str)
         name = name.lower().replace("_", "-").ljust(3, "0") if kind == "aws_s3_bucket" else name
     place = {"s3": ":", "iam": f":{ACCOUNT}"}.get(service, f"{region}:{ACCOUNT}")
     arn = f"arn:aws:{service}:{place}:{pattern.format(name.lstrip('/'), address=address)}"
-    values = {key: name, "arn": arn, "id": name if id_is_name else arn}
+    values: dict[str, Any] = {key: name, "arn": arn, "id": name if id_is_name else arn}
     if kind == "aws_sqs_queue":
         values["id"] = values["url"] = f"https://sqs.{region}.amazonaws.com/{ACCOUNT}/{name}"
     if kind == "aws_ecs_task_definition":

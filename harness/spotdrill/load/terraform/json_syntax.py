@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spotdrill.load.document import Document, KeyPath
-from spotdrill.load.terraform.syntax import Attribute, Block, Expression, Place, parse_template
+from spotdrill.load.terraform.syntax import Attribute, Block, Expression, parse_template
+from spotdrill.load.terraform.values import Place
 
 _LABELS = {"resource": 2, "data": 2, "variable": 1, "module": 1, "output": 1, "provider": 1, "locals": 0}
 

@@ -33,7 +33,17 @@ from spotdrill.load.text_files import local_path
 MAX_INSTANCES = 10_000
 MAX_MODULE_DEPTH = 16
 
-_NOT_VALUES = {"count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection", "timeouts", "tags"}
+_NOT_VALUES = {
+    "count",
+    "for_each",
+    "provider",
+    "depends_on",
+    "lifecycle",
+    "provisioner",
+    "connection",
+    "timeouts",
+    "tags",
+}
 
 
 @dataclass
@@ -69,7 +79,13 @@ class _Copies:
 
 class Module:
     def __init__(
-        self, reading: Reading, folder: Path, address: str, calls: tuple[str, ...], inputs: Mapping[str, Attribute], caller: Scope
+        self,
+        reading: Reading,
+        folder: Path,
+        address: str,
+        calls: tuple[str, ...],
+        inputs: Mapping[str, Attribute],
+        caller: Scope,
     ) -> None:
         self._reading, self._folder, self._address, self._calls = reading, folder, address, calls
         self._inputs, self._caller = inputs, caller
@@ -97,7 +113,9 @@ class Module:
             "path": {"module": relative, "root": ".", "cwd": str(reading.evaluation.root.resolve())},
             "terraform": {"workspace": reading.stated_or_unknown("terraform.workspace", "which is not selected here")},
         }
-        self.scope = Scope(reading.evaluation, names | {kind[1]: made(*kind) for kind in declared if kind[0] == "resource"})
+        self.scope = Scope(
+            reading.evaluation, names | {kind[1]: made(*kind) for kind in declared if kind[0] == "resource"}
+        )
 
     def instances(self, is_wanted: Callable[[str], bool], doubt: str | None = None) -> Iterator[Instance]:
         """Only the attributes of a wanted type are worked out. A module that is not here has the type `module`."""
@@ -140,14 +158,20 @@ class Module:
             return address + suffix, make(address + suffix, self.scope.within(names))
 
         if "count" in block.attributes:
-            keys = self.scope.value_of(block.attributes["count"], lambda count: first_unknown(count) or range(int(number(count))))
+            keys = self.scope.value_of(
+                block.attributes["count"], lambda count: first_unknown(count) or range(int(number(count)))
+            )
         elif "for_each" in block.attributes:
             keys = self.scope.value_of(block.attributes["for_each"], _each)
         else:
             keys = [None]
-        self._reading.instances += 1 if is_unknown(keys) else len(keys[: MAX_INSTANCES + 1] if isinstance(keys, range) else keys)
+        self._reading.instances += (
+            1 if is_unknown(keys) else len(keys[: MAX_INSTANCES + 1] if isinstance(keys, range) else keys)
+        )
         if self._reading.instances > MAX_INSTANCES:
-            raise SpecError(f"{block.place}: takes the module past the limit of {MAX_INSTANCES:,} instances. Use fewer.")
+            raise SpecError(
+                f"{block.place}: takes the module past the limit of {MAX_INSTANCES:,} instances. Use fewer."
+            )
         if is_unknown(keys):
             return _Copies(keys, [copy("", {"count": keys, "each": keys})], why_unknown(keys))
         if isinstance(keys, range):
@@ -162,7 +186,9 @@ class Module:
     def _call(self, block: Block, address: str, scope: Scope) -> "Module | Lazy":
         calls = (*self._calls, block.labels[0])
         if len(calls) > MAX_MODULE_DEPTH:
-            raise SpecError(f"{block.place}: nests modules deeper than the limit of {MAX_MODULE_DEPTH}. Does it call itself?")
+            raise SpecError(
+                f"{block.place}: nests modules deeper than the limit of {MAX_MODULE_DEPTH}. Does it call itself?"
+            )
         source = str(scope.field(block, "source")).replace("\\", "/")
         if source.startswith(("./", "../")):
             if not files_in(folder := Path(os.path.normpath(local_path(self._folder, source)))):
@@ -171,12 +197,16 @@ class Module:
             installed = self._reading.installed.get(".".join(calls))
             if not (installed and files_in(folder := local_path(self._reading.evaluation.root, installed))):
                 why = "from a module that is not on this machine"
-                return Lazy(address, (), lambda name: self._reading.stated_or_unknown(f"{address}.{name}", why), is_open=True)
+                return Lazy(
+                    address, (), lambda name: self._reading.stated_or_unknown(f"{address}.{name}", why), is_open=True
+                )
         return Module(self._reading, folder, f"{address}.", calls, block.attributes, scope)
 
     def _resource(self, block: Block, address: str, scope: Scope) -> Lazy:
         kind = block.labels[0]
-        names = [name for name in (*block.attributes, *(inner.makes for inner in block.blocks)) if name not in _NOT_VALUES]
+        names = [
+            name for name in (*block.attributes, *(inner.makes for inner in block.blocks)) if name not in _NOT_VALUES
+        ]
         stated = Lazy(address, dict.fromkeys([*names, *block.attributes]), partial(scope.field, block))
         has_results = block.kind == "data" or name_key(kind)
 
@@ -198,7 +228,9 @@ class Module:
             if block.kind == "resource" and (default := default_of(kind, name)) is not None:
                 return default
             # The prefix says that an identifier is neither null nor empty, which many a `count` asks.
-            return f"{name}:" * (name in IDENTIFIERS) + unknown(f"needs {address}.{name}, which only a deployment knows")
+            return f"{name}:" * (name in IDENTIFIERS) + unknown(
+                f"needs {address}.{name}, which only a deployment knows"
+            )
 
         identity = [key for key in (name_key(kind), "arn", "id") if key and name_key(kind)]
         return Lazy(address, dict.fromkeys([*names, *identity]), attribute, is_open=True)

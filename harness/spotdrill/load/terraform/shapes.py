@@ -21,7 +21,9 @@ def _service(values: dict[str, Any]) -> None:
     moved["deployment_circuit_breaker"] = values.pop("deployment_circuit_breaker", None)
     stated = _blocks(values, "deployment_configuration")
     values["deployment_configuration"] = moved | (stated[0] if stated else {})
-    values["network_configuration"] = [{"awsvpc_configuration": block} for block in _blocks(values, "network_configuration")]
+    values["network_configuration"] = [
+        {"awsvpc_configuration": block} for block in _blocks(values, "network_configuration")
+    ]
 
 
 def _policy(values: dict[str, Any]) -> None:

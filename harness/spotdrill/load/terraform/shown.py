@@ -7,8 +7,7 @@ from typing import Any
 from spotdrill.load.document import Document
 from spotdrill.load.importers.node import Node
 from spotdrill.load.terraform.instance import Instance, computed
-from spotdrill.load.terraform.syntax import Place
-from spotdrill.load.terraform.values import unknown, why_unknown
+from spotdrill.load.terraform.values import Place, unknown, why_unknown
 
 # In a plan, these hold nothing but other resources' identifiers, so the references in them say what they will be.
 _LINKS = re.compile(
@@ -41,7 +40,9 @@ class Shown:
         """A plan's, each with whether it is sensitive."""
         declared = self._root["configuration"]["root_module"]["variables"]
         given = self._root["variables"].entries()
-        return {name: (node["value"].raw, declared[name]["sensitive"].is_true()) for name, node in given.items() if name}
+        return {
+            name: (node["value"].raw, declared[name]["sensitive"].is_true()) for name, node in given.items() if name
+        }
 
     def _read_module(self, module: Node) -> None:
         for resource in module["resources"]:
@@ -93,21 +94,25 @@ class Shown:
                         if expressions and name in expressions and instance.values[name] == doubt:
                             pending.append((instance, name, expressions[name]))
                 made = computed(instance.type, instance.address, instance.values.get, self.region or "us-east-1")
-                instance.values |= {name: value for name, value in made.items() if not _is_known(instance.values.get(name))}
+                instance.values |= {
+                    name: value for name, value in made.items() if not _is_known(instance.values.get(name))
+                }
         # A scaling policy takes its resource_id from a target, which takes it from a service.
-        for instance, name, expression in sorted(pending, key=lambda entry: entry[0].type != "aws_appautoscaling_target"):
+        for instance, name, expression in sorted(
+            pending, key=lambda entry: entry[0].type != "aws_appautoscaling_target"
+        ):
             if _LINKS.fullmatch(name) or (name, instance.type) == ("arn", "aws_cloudwatch_event_target"):
                 self._link(instance, name, expression)
 
     def _link(self, instance: Instance, name: str, expression: Node) -> None:
         module, own = _split(instance)
-        found = list(self._referred(module, expression, "".join(_INDEX.findall(own)), _MAX_HOPS))
+        referred = list(self._referred(module, expression, "".join(_INDEX.findall(own)), _MAX_HOPS))
         if name == "resource_id":
-            found = [value for other, _ in found if (value := _resource_id(other))]
+            found = [value for other, _ in referred if (value := _resource_id(other))]
         elif name == "task_definition":
-            found = [other.values.get("arn") for other, _ in found if other.type == "aws_ecs_task_definition"]
+            found = [other.values.get("arn") for other, _ in referred if other.type == "aws_ecs_task_definition"]
         else:
-            found = [other.values.get(attribute or "arn") for other, attribute in found]
+            found = [other.values.get(attribute or "arn") for other, attribute in referred]
         if found and all(map(_is_known, found)):
             values = list(dict.fromkeys(found))
             if name.endswith("_actions") or len(values) == 1:
@@ -115,7 +120,9 @@ class Shown:
 
     def _referred(self, module: str, expression: Node, index: str, hops: int) -> Iterator[tuple[Instance, str]]:
         """The instances that an expression refers to, through variables and outputs, each with the attribute."""
-        references = [node.text() for node in expression["references"]] if isinstance(expression.raw, dict) and hops else []
+        references = (
+            [node.text() for node in expression["references"]] if isinstance(expression.raw, dict) and hops else []
+        )
         for reference in references:
             if any(other.startswith((f"{reference}.", f"{reference}[")) for other in references):
                 continue
@@ -126,7 +133,9 @@ class Shown:
                 yield from self._referred(parent, inputs[second or "?"], "".join(_INDEX.findall(call)), hops - 1)
             elif first == "module" and rest:
                 inner = f"{module}module.{second}."
-                yield from self._referred(inner, self._configuration(inner)["outputs"][rest]["expression"], index, hops - 1)
+                yield from self._referred(
+                    inner, self._configuration(inner)["outputs"][rest]["expression"], index, hops - 1
+                )
             else:
                 names = (f"{module}{first}.{second}{suffix}" for suffix in ("", index, "[0]"))
                 other = next((self._instances[name] for name in names if name in self._instances), None)

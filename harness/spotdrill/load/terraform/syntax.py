@@ -11,6 +11,7 @@ from lark import Token, Tree, UnexpectedInput
 
 from spotdrill.errors import SpecError
 from spotdrill.load.terraform.outline import Outline, OutlineError
+from spotdrill.load.terraform.values import Place
 
 # A kind, then its parts. `expressions.Scope` has one method for each kind.
 Expression = tuple[Any, ...]
@@ -19,14 +20,6 @@ ITEM: Expression = ("name", "*")  # each item in turn, under a splat
 _WORDS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 _ESCAPE = re.compile(r'\\(?:([nrt"\\])|u((?![dD][89a-fA-F])[\da-fA-F]{4})|U(00(?:0[1-9a-fA-F]|10)[\da-fA-F]{4}))')
-
-
-class Place(NamedTuple):
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
 
 
 class Attribute(NamedTuple):
@@ -108,7 +101,10 @@ class _Reader:
             case "get_attr_expr_term" | "index_expr_term":
                 return self._step(read(parts[0]), parts[1])
             case "int_lit" | "float_lit":
-                return ("value", int(digits) if (digits := _word(tree)).isdigit() and len(digits) < 99 else float(digits))
+                return (
+                    "value",
+                    int(digits) if (digits := _word(tree)).isdigit() and len(digits) < 99 else float(digits),
+                )
             case "literal_value":
                 return ("value", _WORDS[_word(tree)])
             case "tuple":
@@ -121,7 +117,11 @@ class _Reader:
                 sign, right = _trees(parts[1])
                 return ("binary", _word(sign), read(parts[0]), read(right))
             case "unary_op":
-                return ("binary", *(("-", ("value", 0)) if "-" in tree.children else ("!", ("value", None))), read(parts[0]))
+                return (
+                    "binary",
+                    *(("-", ("value", 0)) if "-" in tree.children else ("!", ("value", None))),
+                    read(parts[0]),
+                )
             case "function_call":
                 arguments = parts.pop() if parts[-1].data == "arguments" else Tree("arguments", [])
                 name = "::".join(map(_word, parts))

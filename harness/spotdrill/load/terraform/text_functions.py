@@ -46,7 +46,11 @@ def replace(value: Any, old: Any, new: Any) -> str:
         nonlocal length
         groups = {str(position): group for position, group in enumerate((found[0], *found.groups()))}
         groups |= found.groupdict() | {"$": "$"}
-        made = re.sub(r"\$(\$|\w+|\{\w+\})", lambda name: groups.get(name[1].strip("{}")) or "", new) if is_pattern else new
+        made = (
+            re.sub(r"\$(\$|\w+|\{\w+\})", lambda name: groups.get(name[1].strip("{}")) or "", new)
+            if is_pattern
+            else new
+        )
         check_length(length := length + len(made))
         return str(made)
 
@@ -55,7 +59,7 @@ def replace(value: Any, old: Any, new: Any) -> str:
 
 
 def regexall(pattern: Any, value: Any) -> list[Any]:
-    matches = _timed(lambda *given, timeout: list(regex.finditer(*given, timeout=timeout)), text(pattern), text(value))
+    matches = _timed(lambda timeout: list(regex.finditer(text(pattern), text(value), timeout=timeout)))
     return [found.groupdict() or list(found.groups()) or found[0] for found in matches]
 
 
@@ -64,7 +68,9 @@ def _timed(function: Any, *arguments: Any) -> Any:
     try:
         return function(*arguments, timeout=MAX_REGEX_SECONDS)
     except TimeoutError:
-        raise LimitError(f"has a regular expression that passes the limit of {MAX_REGEX_SECONDS}s. Simplify it") from None
+        raise LimitError(
+            f"has a regular expression that passes the limit of {MAX_REGEX_SECONDS}s. Simplify it"
+        ) from None
     except regex.error as error:
         raise ValueError(error) from None
 

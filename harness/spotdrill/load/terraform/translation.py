@@ -3,22 +3,21 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from spotdrill.errors import KeyPath
-from spotdrill.load.document import Document, Origin
+from spotdrill.load.document import Document, KeyPath, Origin
 from spotdrill.load.terraform.instance import Instance, made_up_name
 from spotdrill.load.terraform.shapes import RESHAPES
-from spotdrill.load.terraform.values import InvalidError, decode_json, is_unknown, unknown, why_unknown
+from spotdrill.load.terraform.values import InvalidError, decode_json, unknown, why_unknown
 from spotdrill.load.text_files import local_path
 
 # Each type's kind of resource, and the attributes whose names there are not just their own in Pascal case.
 _KINDS: dict[str, tuple[str, dict[str, str]]] = {
     "aws_sqs_queue": ("SQS::Queue", {
-        "name": "QueueName", "visibility_timeout_seconds": "VisibilityTimeout", "max_message_size": "MaximumMessageSize",
-        "message_retention_seconds": "MessageRetentionPeriod", "receive_wait_time_seconds": "ReceiveMessageWaitTimeSeconds",
+        "name": "QueueName", "visibility_timeout_seconds": "VisibilityTimeout",
+        "max_message_size": "MaximumMessageSize", "message_retention_seconds": "MessageRetentionPeriod",
+        "receive_wait_time_seconds": "ReceiveMessageWaitTimeSeconds",
     }),
     "aws_ecs_cluster": ("ECS::Cluster", {"name": "ClusterName", "setting": "ClusterSettings"}),
     "aws_ecs_cluster_capacity_providers": ("ECS::ClusterCapacityProviderAssociations", {"cluster_name": "Cluster"}),
@@ -32,7 +31,9 @@ _KINDS: dict[str, tuple[str, dict[str, str]]] = {
     "aws_scheduler_schedule": ("Scheduler::Schedule", {}),
     "aws_lambda_function": ("Lambda::Function", {}),
     "aws_lambda_function_event_invoke_config": ("Lambda::EventInvokeConfig", {}),
-    "aws_sfn_state_machine": ("StepFunctions::StateMachine", {"name": "StateMachineName", "definition": "DefinitionString"}),
+    "aws_sfn_state_machine": ("StepFunctions::StateMachine", {
+        "name": "StateMachineName", "definition": "DefinitionString",
+    }),
     "aws_sns_topic": ("SNS::Topic", {"name": "TopicName"}),
     "aws_sns_topic_subscription": ("SNS::Subscription", {}),
     "aws_s3_bucket": ("S3::Bucket", {"bucket": "BucketName"}),
@@ -101,7 +102,9 @@ class Translation:
         key, _, attribute = PARTS[part.type]
         if attribute in ("redrive_policy", "secret_string"):
             owner.values[attribute] = part.values.get(attribute)
-            self._origins[owner.address, attribute] = Origin(*part.places.get(attribute, part.place), (part.address, attribute))
+            self._origins[owner.address, attribute] = Origin(
+                *part.places.get(attribute, part.place), (part.address, attribute)
+            )
         elif isinstance(listed := owner.values.get(attribute) or [], list):
             value = part.values.get("policy_arn") or {name: part.values[name] for name in part.values if name != key}
             owner.values[attribute] = [*listed, value]
@@ -117,7 +120,8 @@ class Translation:
         }
         if instance.type == "aws_lambda_function":
             values["code"] = self._code(values)
-        RESHAPES.get(instance.type, lambda _: None)(values)
+        if reshape := RESHAPES.get(instance.type):
+            reshape(values)
         where: KeyPath = ("Resources", id, "Properties")
         self.document.origins[where[:2]] = self.document.origins[where] = Origin(*instance.place, (instance.address,))
         properties = {}

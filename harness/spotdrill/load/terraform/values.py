@@ -7,7 +7,7 @@ templates, `jsonencode` and `jsondecode`, and what stands around it stays known.
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from spotdrill.load.importers.imported import variable
 from spotdrill.load.text_files import MAX_BYTES
@@ -28,6 +28,14 @@ class InvalidError(Exception):
 
 class LimitError(Exception):
     """The module loops or explodes. The message reads on from the place's name."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 class Set(list[Any]):

@@ -9,8 +9,8 @@ from spotdrill.errors import SpecError
 from spotdrill.load.document import read_document
 from spotdrill.load.terraform.expressions import Scope
 from spotdrill.load.terraform.folder import Configuration, files_in
-from spotdrill.load.terraform.syntax import Attribute, Block, Expression, Place, parse_file
-from spotdrill.load.terraform.values import Set, first_unknown, is_unknown, items, mapping, number, text, truth
+from spotdrill.load.terraform.syntax import Attribute, Block, Expression, parse_file
+from spotdrill.load.terraform.values import Place, Set, first_unknown, is_unknown, items, mapping, number, text, truth
 from spotdrill.load.text_files import read_text
 
 _SCALARS = {"string": text, "number": number, "bool": truth}
@@ -33,7 +33,9 @@ def unread_files(root: Path, variables: Collection[str]) -> Iterator[Path]:
     """Those that set a variable of this module, and that Terraform reads only when told to."""
     automatic = _automatic_files(root)
     for folder, inner, names in os.walk(root):
-        inner[:] = sorted(name for name in inner if name[0] != "." and name != "node_modules" and not files_in(Path(folder, name)))
+        inner[:] = sorted(
+            name for name in inner if name[0] != "." and name != "node_modules" and not files_in(Path(folder, name))
+        )
         for path in (Path(folder, name) for name in sorted(names) if name.endswith((".tfvars", ".tfvars.json"))):
             if path not in automatic and not any(word in path.name.lower() for word in ("example", "sample")):
                 try:
@@ -70,7 +72,9 @@ def converted(value: Any, kind: Expression, scope: Scope) -> Any:
         return value
     match kind:
         case ("name" | "value", str(name)) if name in _SCALARS:
-            return first_unknown(text(value)) if name != "string" and first_unknown(text(value)) else _SCALARS[name](value)
+            return (
+                first_unknown(text(value)) if name != "string" and first_unknown(text(value)) else _SCALARS[name](value)
+            )
         case ("call", "list" | "set" as name, [inner], _):
             listed = [converted(item, inner, scope) for item in items(value)]
             return Set.of(scope.budget.plain(listed)) if name == "set" else listed
