@@ -12,7 +12,7 @@ from spotdrill.errors import TestbedError
 
 _TIMEOUT = aiohttp.ClientTimeout(total=60)
 _HOP_HEADERS = {"host", "authorization", "connection", "content-length", "transfer-encoding", "expect", "keep-alive"}
-_JSON_TARGETS = {"sqs": "AmazonSQS", "dynamodb": "DynamoDB_20120810"}
+_JSON_TARGETS = {"sqs": "AmazonSQS", "dynamodb": "DynamoDB_20120810", "ssm": "AmazonSSM"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +23,10 @@ class Reply:
 
 
 class Upstream:
-    def __init__(self, url: Callable[[], Awaitable[str]], account: Account) -> None:
+    def __init__(self, url: Callable[[], Awaitable[str]], account: Account, date: Callable[[], float]) -> None:
         self.url = url
         self.account = account
+        self.date = date
         self._session = aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False)
 
     async def close(self) -> None:
@@ -37,6 +38,7 @@ class Upstream:
         sent = {name: value for name, value in headers.items() if name.lower() not in _HOP_HEADERS}
         sent["Authorization"] = f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"
         base = await self.url()
+        sent["X-Spotdrill-Date"] = str(self.date())  # the embedded backend goes by it
         try:
             async with self._session.request(
                 method,
@@ -53,7 +55,10 @@ class Upstream:
             raise TestbedError(f"The backend at {base} stopped answering: {error or 'timed out'}.") from None
 
     async def attempt(self, service: str, action: str, params: Json) -> Reply:
-        headers = {"X-Amz-Target": f"{_JSON_TARGETS[service]}.{action}", "Content-Type": "application/x-amz-json-1.0"}
+        headers = {
+            "X-Amz-Target": f"{_JSON_TARGETS.get(service, service)}.{action}",
+            "Content-Type": "application/x-amz-json-1.0",
+        }
         return await self.forward(service, "POST", "/", headers, json.dumps(params).encode())
 
     async def call(self, service: str, action: str, params: Json) -> Json:

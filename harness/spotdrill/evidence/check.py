@@ -2,41 +2,43 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Sequence
 
 from spotdrill.clock import Timer
-from spotdrill.errors import TestbedError
 from spotdrill.history import events
 from spotdrill.history.event import Event
 from spotdrill.history.ids import ids_in
+from spotdrill.history.journal import Journal
 
-if TYPE_CHECKING:
-    from spotdrill.driver.drill import Drill
-
-_LIMIT_SECONDS = 60
 _FIRST_PAUSE = 0.25  # on the clock, while a job is under way; it doubles each time
-_MOST_CPU_SECONDS = 0.3  # of the tasks, between two checks
+
+# Given a setting's key, its command and whether that must work. Returns its output, or nothing if it failed.
+RunCommand = Callable[[str, Sequence[str], bool], Awaitable[str]]
+Settle = Callable[[], Awaitable[None]]
 
 
-class DoneCheck:
-    def __init__(self, drill: "Drill", command: tuple[str, ...]) -> None:
-        self._drill = drill
-        self._command = command
+class Check:
+    def __init__(self, command: tuple[str, ...], journal: Journal, run: RunCommand, settle: Settle) -> None:
+        self._command, self._journal, self._clock, self._run, self._settle = (
+            command,
+            journal,
+            journal.clock,
+            run,
+            settle,
+        )
         self._seen = Counter[str]()
         self._wanted = asyncio.Event()
         self._release: Callable[[], None] | None = None
         self._timer: Timer | None = None
         self._pause = _FIRST_PAUSE
         self._lock = asyncio.Lock()
-        drill.recorder.subscribe(self._watch)
+        journal.subscribe(self._on_event)
 
     async def poll(self) -> None:
         """A failure here may only mean that the worker has not made its table yet."""
         while True:
             await self._wanted.wait()
-            if task := next((task for task in self._drill.tasks.live.values() if task.launched.is_set()), None):
-                await task.settle(cpu=_MOST_CPU_SECONDS)
+            await self._settle()
             self._wanted.clear()
             release, self._release = self._release, None
             await self.refresh()
@@ -45,35 +47,28 @@ class DoneCheck:
                 release()
 
     async def refresh(self, must_work: bool = False) -> None:
-        drill = self._drill
         async with self._lock:
-            with drill.clock.held():
-                command = [drill.outside.expand(word) for word in self._command]
-                finished = await drill.run_command(command, drill.outside, _LIMIT_SECONDS)
-            if finished.code and must_work:
-                output = drill.secrecy.hide(finished.stderr)[-2000:]  # half a secret would not be recognised
-                raise TestbedError(f"`done.check` exited with status {finished.code}.\n{output}".strip())
-            lines = [] if finished.code else finished.stdout.splitlines()
-            counts = Counter(id for line in lines for id in ids_in(line) if id in drill.ledger.job_of)
-            now = drill.clock.now()
+            with self._clock.held():
+                lines = (await self._run("done.check", self._command, must_work)).splitlines()
+            counts = Counter(id for line in lines for id in ids_in(line) if id in self._journal.ledger.job_of)
             for id in (counts - self._seen).elements():
-                drill.record(events.Evidence(now, id))
+                self._journal.note(events.Evidence, id)
             self._seen |= counts
 
     def _look_again(self) -> None:
         """A job may get done with no call to show it."""
         if self._timer:
             self._timer.cancel()
-        if any(task.entry.owing for task in self._drill.tasks.live.values()):
-            self._timer = self._drill.clock.call_later(self._pause, self._want)
+        if any(task.owing and task.started and not task.ended for task in self._journal.ledger.tasks.values()):
+            self._timer = self._clock.call_later(self._pause, self._want)
             self._pause *= 2
 
     def _want(self) -> None:
         """The clock waits for the check, or the evidence would be dated after the next jump."""
-        self._release = self._release or self._drill.clock.hold()
+        self._release = self._release or self._clock.hold()
         self._wanted.set()
 
-    def _watch(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, events.Replied):
             self._pause = _FIRST_PAUSE
             self._look_again()
