@@ -38,7 +38,7 @@ def test_a_written_template_with_short_tags(project):
     assert (worker.stop_timeout, worker.scaling.max_capacity, testbed.cluster.name) == (30, 9, "shop")
     assert (testbed.resources.buckets, testbed.resources.tables["Results"].sort_key_type) == (("scratch",), "N")
     assert not testbed.alarms
-    for left_out in ("Tracking is left out", "CPUUtilization of AWS/ECS", "RDS::DBInstance", "DB_HOST is `unset`"):
+    for left_out in ("Tracking is left out", "CPUUtilization of AWS/RDS", "RDS::DBInstance", "DB_HOST is `unset`"):
         assert left_out in project.notes
 
 
@@ -155,5 +155,5 @@ def test_scaling_and_alarms_survive_a_cluster_from_another_stack(project):
     shared = re.sub(r'"Ref": *"ClusterEB0386A7"', '"Fn::ImportValue": "cluster"', text)
     assert shared != text
     project.write("stack.json", shared)
-    testbed = project.load("from: stack.json")
+    testbed = project.load("from: stack.json\ncluster: {container_insights: true}")
     assert (len(testbed.services["WorkerService"].scaling.policies), len(testbed.alarms), project.notes) == (2, 4, "")

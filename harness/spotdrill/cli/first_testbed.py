@@ -12,17 +12,19 @@ from pathlib import Path
 import yaml
 
 from spotdrill.errors import SpecError
-from spotdrill.load.importers.files import import_file
+from spotdrill.load.importers.files import import_file, is_module
 from spotdrill.load.importers.imported import Imported
 from spotdrill.load.text_files import read_text
 from spotdrill.spec.source import Source
 
 # Those that say most about production come first.
+_TEMPLATES = ("cdk.out/*.template.json", "*.template.json", "template.y*ml", "template.json")
 _CANDIDATES = (
-    "cdk.out/*.template.json", "*.template.json", "template.y*ml", "template.json",
     "*task*def*.json", ".aws/*task*def*.json", "compose.y*ml", "docker-compose.y*ml", "Dockerfile",
     "worker.py", "worker.js", "worker.mjs", "main.py", "app.py", "index.js",
 )  # fmt: skip
+_NOT_ROOTS = re.compile(r"\..*|modules?|node_modules|vendor|venv|examples?|tests?")
+_SEARCH_DEPTH = 4
 _INTERPRETERS = {
     ".py": "python",
     ".js": "node",
@@ -51,21 +53,42 @@ _JOBS = [
 ]
 
 
-def find_source(here: Path, parameters: dict[str, str]) -> Path:
-    """The first file that can be used. Of several stacks, only some hold a service."""
-    refusal = None
-    for path in (path for pattern in _CANDIDATES for path in sorted(here.glob(pattern))):
+def find_source(here: Path, wanted: Source) -> tuple[Path, list[str]]:
+    """The first that can be used, with a remark on each Terraform module that was passed over.
+
+    Of several stacks, only some hold a service.
+    """
+
+    def matches(patterns: Sequence[str]) -> Iterator[Path]:
+        return (path for pattern in patterns for path in sorted(here.glob(pattern)))
+
+    modules = sorted(
+        _modules(here), key=lambda folder: not re.search("(?<!non)(?<!non-|pre-)(?<!pre)prod|live", str(folder))
+    )
+    refusals: dict[Path, SpecError] = {}
+    for path in (*matches(_TEMPLATES), *modules, *matches(_CANDIDATES)):
         try:
             if not is_program(path):
-                import_file(Source(file=str(path), parameters=parameters), Path())
+                import_file(wanted.model_copy(update={"file": str(path)}), Path())
         except SpecError as error:
-            refusal = refusal or error
+            refusals[path] = error
         else:
-            return path
-    raise refusal or SpecError(
-        "There is no template, task definition, Compose file, Dockerfile or worker here. Name one, as in "
-        "`spotdrill init deploy/task-definition.json`, or give a command: `spotdrill init -- python worker.py`."
+            passed = (folder for folder in modules if folder != path and not (path in modules and folder in refusals))
+            return path, [
+                f"Passed over the Terraform in {folder}. {refusals.get(folder, 'Name it to use it.')}"
+                for folder in passed
+            ]
+    raise next(iter(refusals.values()), None) or SpecError(
+        "There is no template, Terraform module, task definition, Compose file, Dockerfile or worker here. Name one, "
+        "as in `spotdrill init deploy/task-definition.json`, or give a command: `spotdrill init -- python worker.py`."
     )
+
+
+def _modules(here: Path) -> Iterator[Path]:
+    for folder, inner, _ in os.walk(here):
+        is_deep = len(Path(folder).relative_to(here).parts) >= _SEARCH_DEPTH
+        inner[:] = [] if is_deep else sorted(name for name in inner if not _NOT_ROOTS.fullmatch(name))
+        yield from [Path(folder)] if is_module(Path(folder)) else []
 
 
 def is_program(path: Path) -> bool:

@@ -13,6 +13,7 @@ from spotdrill.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from spotdrill.load.plan import Plan
+    from spotdrill.spec.source import Source
 
 
 @click.command("init", cls=flags.WithWorker)
@@ -26,7 +27,10 @@ if TYPE_CHECKING:
 )
 @click.option("--service", "services", multiple=True, metavar="NAME", help="A service to test. May be repeated.")
 @click.option(
-    "--parameter", "parameters", multiple=True, metavar="NAME=VALUE", help="A template's parameter, or a placeholder."
+    "--parameter", "parameters", multiple=True, metavar="NAME=VALUE", help="A parameter, variable or placeholder."
+)
+@click.option(
+    "--var-file", "var_files", multiple=True, metavar="FILE", help="A file of Terraform's variables. May be repeated."
 )
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @click.option("--no-run", is_flag=True, help="Only write the file. Start nothing.")
@@ -36,6 +40,7 @@ def command(
     file: Path | None,
     services: tuple[str, ...],
     parameters: tuple[str, ...],
+    var_files: tuple[str, ...],
     force: bool,
     no_run: bool,
     runtime: Literal["process", "docker"] | None,
@@ -43,8 +48,8 @@ def command(
 ) -> None:
     """Write a spotdrill.yaml, then run the worker once with no faults to see what could serve as `done:`.
 
-    FILE is a CloudFormation template, an ECS task definition, a Compose file, a Dockerfile or the worker's script.
-    By default it is the first of those that is here.
+    FILE is a CloudFormation template, a Terraform module's folder or the JSON of `terraform show`, an ECS task
+    definition, a Compose file, a Dockerfile or the worker's script. By default it is the first of those that is here.
     """
     file = file or flags.default_file() or Path(flags.DEFAULT_FILES[0])
     _refuse_same(file, source)
@@ -54,8 +59,15 @@ def command(
         raise SpecError(f"{file} exists, and was left as it is. Replace it with --force, or name another with -f.")
 
     from spotdrill.cli import first_testbed
+    from spotdrill.load.importers.files import is_module
+    from spotdrill.spec.source import Source
 
-    origin, lines, notes = _first_lines(source, services, _values(parameters), file.parent)
+    files = tuple(filter(None, var_files)) if var_files else None
+    wanted = Source(file="", services=services, parameters=_values(parameters), var_files=files)
+    passed_over: list[str] = []
+    if flags.worker_words() is None and (source is None or (source.is_dir() and not is_module(source))):
+        source, passed_over = first_testbed.find_source(source or Path(), wanted)
+    origin, lines, notes = _first_lines(source, wanted, file.parent)
     _refuse_same(file, None if flags.worker_words() else Path(origin))
     lines.insert(0, first_testbed.HEADER)
     plan, remarks = _clean_plan(lines, file)
@@ -64,7 +76,7 @@ def command(
     examples = [first_testbed.DONE_HEADER, *(f"# {line}" for line in first_testbed.DONE_EXAMPLES)]
     written = _write(file, [*lines, *(examples if wants_done else ())], replace=force)
     _say(f"Wrote {file} from {origin}.")
-    for remark in remarks:
+    for remark in (*remarks, *passed_over):
         _say(f"  {remark}")
     run = f"`spotdrill run{'' if str(file) in flags.DEFAULT_FILES else f' -f {file}'}`"
     if not plan or no_run or not wants_done:
@@ -94,25 +106,22 @@ def _values(parameters: tuple[str, ...]) -> dict[str, str]:
     return {name: value for name, _, value in (it.partition("=") for it in parameters)}
 
 
-def _first_lines(
-    source: Path | None, services: tuple[str, ...], parameters: dict[str, str], folder: Path
-) -> tuple[str, list[str], tuple[str, ...]]:
+def _first_lines(source: Path | None, wanted: "Source", folder: Path) -> tuple[str, list[str], tuple[str, ...]]:
     """What they come from, the lines, and what could not be used."""
     from spotdrill.cli import first_testbed
     from spotdrill.load.importers.files import import_file
     from spotdrill.load.importers.overlay import notes_of
-    from spotdrill.spec.source import Source
 
-    if (words := flags.worker_words()) is not None:
+    if (words := flags.worker_words()) is not None or source is None:
         if source or not words:
             raise SpecError("Give either a file, or a command after --, as in `spotdrill init -- python worker.py`.")
         return "the command", first_testbed.of_command(words, folder), ()
-    if source is None or source.is_dir():
-        source = first_testbed.find_source(source or Path(), parameters)
     if first_testbed.is_program(source):
         return str(source), first_testbed.of_command(first_testbed.command_for(source), folder), ()
+    source = source.parent if source.name.endswith((".tf", ".tf.json")) and source.is_file() else source
+    var_files = wanted.var_files and tuple(os.path.relpath(name, folder) for name in wanted.var_files)
     imported = import_file(
-        Source(file=os.path.relpath(source, folder), services=services, parameters=parameters), folder
+        wanted.model_copy(update={"file": os.path.relpath(source, folder), "var_files": var_files}), folder
     )
     return str(source), first_testbed.of_import(imported), notes_of([gap for gap in imported.gaps if not gap.blocks])
 

@@ -9,13 +9,18 @@ services:
     desired_count: 4
     capacity_providers: [{name: FARGATE, base: 1, weight: 1}, {name: FARGATE_SPOT, weight: 3}]
     minimum_healthy_percent: 50
+    zone_rebalancing: true
     circuit_breaker: {rollback: true}
     scaling:
       min_capacity: 2
       max_capacity: 50
       policies:
-        - {alarm: WorkerServiceTaskCountTargetDepthPerTaskLowerAlarm, cooldown: 2m, steps: [{upper: 0, adjustment: -2}]}
+        - alarm: WorkerServiceTaskCountTargetDepthPerTaskLowerAlarm
+          name: probefleetWorkerServiceTaskCountTargetDepthPerTaskLowerPolicy6BC0DD9A
+          cooldown: 2m
+          steps: [{upper: 0, adjustment: -2}]
         - alarm: WorkerServiceTaskCountTargetDepthPerTaskUpperAlarm
+          name: probefleetWorkerServiceTaskCountTargetDepthPerTaskUpperPolicy8AD2EFAA
           cooldown: 2m
           steps: [{lower: 0, upper: 30, adjustment: 2}, {lower: 30, adjustment: 5}]
   CoordinatorService:

@@ -3,8 +3,8 @@ cluster: {name: dev-cluster, zones: [a, b]}
 queues: {}
 resources: {topics: [Drought]}
 services:
-  dev-app-service: {consumer: false, architecture: ARM64, cpu: 2048, memory: 4096}
-  dev-admin-service: &small {consumer: false, architecture: ARM64, cpu: 1024, memory: 2048}
+  dev-app-service: {consumer: false, zone_rebalancing: true, architecture: ARM64, cpu: 2048, memory: 4096}
+  dev-admin-service: &small {consumer: false, zone_rebalancing: true, architecture: ARM64, cpu: 1024, memory: 2048}
   dev-cron-service: *small
 automation:
   functions:

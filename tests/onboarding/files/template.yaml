@@ -60,9 +60,9 @@ Resources:
     Properties: {MinCapacity: 1, MaxCapacity: 9, ResourceId: !Sub "service/shop/${Service.Name}"}
   Tracking:
     Type: AWS::ApplicationAutoScaling::ScalingPolicy
-    Properties: {PolicyType: TargetTrackingScaling, ScalingTargetId: !Ref Target}
+    Properties: {PolicyType: PredictiveScaling, ScalingTargetId: !Ref Target}
   Busy:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      {Namespace: AWS/ECS, MetricName: CPUUtilization, Statistic: Average, Period: 60, EvaluationPeriods: 1,
+      {Namespace: AWS/RDS, MetricName: CPUUtilization, Statistic: Average, Period: 60, EvaluationPeriods: 1,
        Threshold: 80, ComparisonOperator: GreaterThanThreshold}

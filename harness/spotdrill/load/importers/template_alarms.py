@@ -61,10 +61,9 @@ def put_insights(stack: Stack) -> None:
                 if entry["Name"].text() == "containerInsights":
                     return imported.put(setting, entry["Value"].text() != "disabled", entry)
     if is_used:
-        text = "does not say whether Container Insights, which publishes task counts, is on. It is taken to be"
-        imported.note(
-            cluster.node if cluster else stack.root["Resources"], f"{text}. Set `cluster.container_insights`", setting
-        )
+        text = "may lack Container Insights, which publishes task counts. It is taken to be on"
+        at = cluster.node if cluster else stack.root["Resources"]
+        imported.note(at, f"{text}. Set `cluster.container_insights`", setting)
     return None
 
 

@@ -200,9 +200,10 @@ class Scope:
         made: dict[str, list[Any]] = {}
         for position, (each_key, each_value) in enumerate(entries(collection)):
             scope = self.within({key_name: each_key, value_name: each_value})
-            if is_unknown(is_kept := scope.evaluate(condition)):
+            # `k => v if v != null` keeps an unknown value as unknown, and spoils none of the others.
+            if is_unknown(is_kept := scope.evaluate(condition)) and not (key and is_unknown(scope.evaluate(value))):
                 return is_kept
-            if truth(is_kept):
+            if is_unknown(is_kept) or truth(is_kept):
                 made.setdefault(text(scope.evaluate(key) if key else position), []).append(scope.evaluate(value))
         if key is None:
             return [group[0] for group in made.values()]

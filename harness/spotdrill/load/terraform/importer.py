@@ -50,7 +50,7 @@ def import_folder(imported: Imported) -> None:
         module = Module(reading, root, "", (), inputs, Scope(reading.evaluation, {}))
         if source.var_files is None and (unread := [*unread_files(root, declared)]):
             names = ", ".join(os.path.relpath(path, imported.folder) for path in unread)
-            remedy = "Name production's in `from.var_files` or with `init --var-file`, or write `var_files: []`"
+            remedy = "Name production's with `from.var_files` or `init --var-file`; for none, give `[]` or ''"
             raise SpecError(
                 f"{root}: has files of variables that Terraform reads only when told to: {names}. {remedy}."
             )

@@ -1,0 +1,2 @@
+# Target tracking on CPU, at 60%, with work for three tasks.
+from: template.yaml
