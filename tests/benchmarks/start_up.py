@@ -11,6 +11,7 @@ from tests.support import ROOT, WORKERS
 
 RUNS = 11
 RESOURCES = 500
+BOMB = 'resource "aws_sqs_queue" "q" { name = [for a in range(999) : [for b in range(999) : range(999)]] }'
 
 
 def large_template():
@@ -24,11 +25,27 @@ def large_template():
     return {"Resources": merged | spare}
 
 
+def large_module():
+    """Copies of a module with a queue, a service and its scaling, each with its own labels and names."""
+    folder = ROOT / "tests/infrastructure/cases/tf-a-jsonencode/infra"
+    text = (folder / "main.tf").read_text().partition('output "')[0] + (folder / "scaling.tf").read_text()
+    names = re.compile(
+        r'((?:resource|data) "\w+" "|\baws_\w+\.|\blocal\.|^  (?=name    =|is_prod|image   =|env =)|(?<=name            = ")|(?<=name    = "))(?=[a-z])',
+        re.M,
+    )
+    copies = (names.sub(rf"\1c{copy}_", text) for copy in range(-(-RESOURCES // text.count('resource "'))))
+    return "".join([*copies, *((folder / name).read_text() for name in ("variables.tf", "versions.tf"))])
+
+
 def main():
     with scratch() as spotdrill:
         template = large_template()
         spotdrill.write("large.json", json.dumps(template, indent=1))
         spotdrill.write("large.yaml", yaml.safe_dump(template))
+        for name, text in {"large": large_module(), "loop": 'module "m" { source = "./" }', "bomb": BOMB}.items():
+            (spotdrill.folder / name).mkdir()
+            spotdrill.write(f"{name}/main.tf", text)
+        spotdrill.write("large/terraform.tfvars", 'environment = "prod"\nimage_tag = 1')
         spotdrill.write("misspelt.yaml", "worker: {command: w, stop_timout: 9}")
         spotdrill.write("broken.yaml", "worker: {command: [")
         spotdrill.write(
@@ -44,6 +61,9 @@ def main():
             "init, from a task definition": (0, *init, ROOT / "tests/onboarding/files/task-definition.json"),
             f"init, from {RESOURCES} resources in JSON": (0, *init, "large.json"),
             f"init, from {RESOURCES} resources in YAML": (0, *init, "large.yaml"),
+            f"init, from {RESOURCES} resources in Terraform": (0, *init, "large"),
+            "a module that calls itself": (2, *init, "loop"),
+            "a module that explodes": (2, *init, "bomb"),
             "doctor": (0, "doctor", "-f", WORKERS / "minimal/spotdrill.yaml"),
         }
         print(f"| Command | Median of {RUNS} | Fastest |\n|---|---|---|")

@@ -66,8 +66,9 @@ def test_a_queue_from_a_stack_that_is_not_here_is_asked_about(case):
 
 def test_a_queue_is_followed_into_a_nested_stack(case):
     project = case("cdk-import-value")
-    queues = "Parameters: {Seconds: {Type: Number}}\nResources: {Q: {Type: AWS::SQS::Queue, Properties: {VisibilityTimeout: !Ref Seconds}}}"
-    project.write("parts/queues.yaml", f"{queues}\nOutputs: {{Url: {{Value: !Ref Q}}}}")
+    queue = {"Type": "AWS::SQS::Queue", "Properties": {"VisibilityTimeout": {"Ref": "Seconds"}}}
+    queues = {"Parameters": {"Seconds": {"Type": "Number"}}, "Resources": {"Q": queue}}
+    project.write("parts/queues.yaml", queues | {"Outputs": {"Url": {"Value": {"Ref": "Q"}}}})
     template = read_document(project.folder / "synth/Workers.template.json").data
     nested = {"TemplateURL": "parts/queues.yaml", "Parameters": {"Seconds": 333}}
     template["Resources"]["Queues"] = {"Type": "AWS::CloudFormation::Stack", "Properties": nested}
@@ -142,7 +143,7 @@ def test_sam_globals_and_events(case):
     assert not automation.rules["RescueOff"].enabled
     assert automation.topics["alerts"].subscriptions == ("Rescue",)
     assert "Lambda::EventSourceMapping" in project.notes
-    assert "Events.Web is not applied" in project.notes
+    assert "Events is not applied" in project.notes
 
 
 @pytest.mark.parametrize(("value", "is_on"), [("disabled", False), ("enhanced", True), (None, True)])

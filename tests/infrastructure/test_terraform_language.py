@@ -148,7 +148,7 @@ def doubling(first, step, last="local.a60"):
         ("locals { v = range(1e9) }", "Terraform's limit of 1,024"),
         ("locals { v = setproduct(range(999), range(999)) }", "the limit of 100,000 values"),
         ("locals { v = " + "[" * 99 + "]" * 99 + " }", "the limit of 64 levels"),
-        ("locals { v = " + "-" * 99_999 + "1 }", "the limit of"),
+        ("locals { v = " + "-" * 9999 + "1 }", "the limit of"),
         ("locals {\n v = = 1\n}", "main.tf:6: is not valid HCL"),
         ('locals {\n v = "a\n}', "main.tf:6: has a string that does not end"),
         ("locals {\n v = <<E\n}", "main.tf:6: opens a heredoc that is never closed"),

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
 
+from spotdrill.errors import SpecError
 from tests.infrastructure.figures import ANY_IMAGE, figures, own_testbed, strategy
 from tests.support import SPOTDRILL
 
@@ -212,3 +214,21 @@ def test_init_finds_the_module_or_says_why_it_did_not_take_it(case, spotdrill):
     assert "Passed over the Terraform in infra. " in spotdrill("init", "--no-run", "--force").output
     assert spotdrill("init", "--no-run", "--force", "--var-file", "infra/envs/live.tfvars").status == 0
     assert own_testbed(project).jobs_queue.visibility_timeout == 420
+
+
+@pytest.mark.parametrize("file", ["main.tf", "scaling.tf"])
+def test_no_argument_that_turns_unknown_changes_a_figure_in_silence(case, file):
+    def decisive(testbed):
+        (service,) = testbed.services.values()
+        policies = service.scaling and [(policy.steps, policy.cooldown) for policy in service.scaling.policies]
+        return figures(testbed), service.desired_count, policies
+
+    project = case("tf-a-jsonencode")
+    clean, source, refusals = decisive(own_testbed(project)), (project.folder / "infra" / file).read_text(), 0
+    for value in re.finditer(r"(?m)(?<== ).*[^\[{(\n]$", source):
+        project.write(f"infra/{file}", source[: value.start()] + "uuid()" + source[value.end() :])
+        try:
+            assert decisive(own_testbed(project)) == clean, value
+        except SpecError:
+            refusals += 1
+    assert refusals > 15

@@ -1,4 +1,4 @@
-"""A first plan, in which all that AWS would give is still unknown. Its shape follows Terraform's "JSON output format"."""
+"""A first plan, in which all that AWS gives is unknown. Its shape follows Terraform's "JSON output format"."""
 
 import json
 

@@ -20,6 +20,7 @@ _UNFINISHED_URL = re.compile(rf"https?://{_AWS_HOST}/[^/]*/.")  # with a placeho
 _ARN = re.compile(rf"arn:aws[\w-]*:(sqs|sns):[^:,]*:[^:,]*:({_NAME})")
 _REGION = re.compile(r"(?:sqs\.|arn:aws:(?:sqs|sns|ecs):|^)([a-z]{2}(?:-gov)?-[a-z]+-\d)(?:[.:]|$)")
 _NOT_A_QUEUE = re.compile("REDIS|RABBIT|AMQP|KAFKA|ENDPOINT|POLICY|ROLE|^USE_|ENABLE")
+_A_QUEUES_URL = re.compile(r"(queue|sqs)\S*url", re.IGNORECASE)  # in the name of a parameter, export or output
 _NOT_AN_INPUT = re.compile(
     r"(?<![a-z])(dlq|dead|out(put|bound|going)?(?![a-z])|result|response|reply|dest|target|fail|error)", re.IGNORECASE
 )
@@ -163,7 +164,8 @@ class Environment:
         """Many programs will not start without the variable, though they never use it."""
         if entry.name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
             return variable("region")
-        if part := queue_part(entry.name, "url"):
+        is_url = _A_QUEUES_URL.search(entry.why_unknown) and not _NOT_AN_INPUT.search(entry.why_unknown)
+        if part := queue_part(entry.name, "url") or ("url" if is_url else None):
             return self._unnamed_queue(entry, part, consumed)
         if re.search("(AWS|SQS)_ENDPOINT", entry.name):
             return variable("endpoint")

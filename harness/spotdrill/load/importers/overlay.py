@@ -63,6 +63,8 @@ def _is_filled(gap: Gap, own: dict[str, Any]) -> bool:
         return False
     if any(is_emptied(own, setting[:size]) for size in range(2, len(setting), 2)):
         return True
+    if setting[-1] == "scaling" and is_emptied(own, setting):
+        return True
     choices = [setting]
     if setting[-1] == "image":
         choices += [(*setting[:-1], key) for key in ("build", "command")]

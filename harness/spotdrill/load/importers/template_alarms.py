@@ -42,10 +42,18 @@ def put_alarms(stack: Stack, has_function: Callable[[str], bool]) -> None:
                     with imported.if_emulated(policy.node, setting):
                         imported.add(setting, {"alarm": name, "state": state, **step_policy(policy)}, policy.node)
                         imported.emulated.append(policy.properties)
-    has_removals = any(imported.is_removed(("alarms", stack.name(alarm))) for alarm in stack.all("CloudWatch::Alarm"))
-    for policy in () if has_removals else stack.all(POLICY):
-        if policy.id not in driven and policy["StepScalingPolicyConfiguration"] and scaled_service(stack, policy):
-            imported.note(policy.node, "never acts, since no alarm here names it")
+    if not any(imported.is_removed(("alarms", stack.name(alarm))) for alarm in stack.all("CloudWatch::Alarm")):
+        _report_idle_policies(stack, driven)
+
+
+def _report_idle_policies(stack: Stack, driven: set[str]) -> None:
+    for policy in (policy for policy in stack.all(POLICY) if policy.id not in driven):
+        if policy["StepScalingPolicyConfiguration"] and (service := scaled_service(stack, policy)):
+            with stack.imported.if_emulated(policy.node, ("services", service, "scaling", "policies")):
+                for alarm in stack.all("CloudWatch::Alarm"):  # an action that is not known may be this policy
+                    for _, key in _ACTIONS.values():
+                        alarm[key].data()
+                stack.imported.note(policy.node, "never acts, since no alarm here names it")
 
 
 def put_insights(stack: Stack) -> None:

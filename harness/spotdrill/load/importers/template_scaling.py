@@ -34,8 +34,12 @@ def put_scaling(stack: Stack) -> None:
                     if imported.accepts(Tracking, settings := _tracking(stack, service, resource), resource.node):
                         imported.add((*setting, "tracking"), settings, resource.node)
                         imported.emulated.append(resource.properties)
-        elif resource.kind == _TARGET and not _service_in(stack, resource) and not resource["ResourceId"].known_text():
-            imported.note(resource.node, "is left out, since it is not known what it scales")
+        elif not _service_in(stack, target := _target_of(stack, resource)) and target[
+            "ServiceNamespace"
+        ].known_text() in ("ecs", ""):
+            # If it is not known what it scales, it may well be the worker.
+            with imported.if_emulated(resource.node, ("services", next(iter(imported.data["services"])), "scaling")):
+                (target["ResourceId"] or target["ScalingTargetId"]).text()
 
 
 def step_policy(policy: Resource) -> dict[str, Any]:
@@ -54,8 +58,13 @@ def step_policy(policy: Resource) -> dict[str, Any]:
 
 
 def scaled_service(stack: Stack, resource: Resource) -> str | None:
-    name = _service_in(stack, stack.find(_TARGET, resource["ScalingTargetId"].known_text()) or resource)
+    name = _service_in(stack, _target_of(stack, resource))
     return name if name in stack.imported.data["services"] else None
+
+
+def _target_of(stack: Stack, resource: Resource) -> Resource:
+    """A policy either names its target, or says what it scales as a target does."""
+    return stack.find(_TARGET, resource["ScalingTargetId"].known_text()) or resource
 
 
 def _service_in(stack: Stack, target: Resource) -> str | None:

@@ -124,8 +124,8 @@ def _strategy(node: Node) -> list[dict[str, Any]] | None:
     strategy = [
         {
             "name": it["CapacityProvider"].text(),
-            "weight": it["Weight"].value or int(len(items) == 1),
-            "base": it["Base"].value or 0,
+            "weight": it["Weight"].data() or int(len(items) == 1),
+            "base": it["Base"].data() or 0,
         }
         for it in items
     ]

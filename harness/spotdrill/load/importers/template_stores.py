@@ -27,7 +27,7 @@ def put_queues(stack: Stack) -> None:
         redrive = queue["RedrivePolicy"]
         redrive.settle()
         # SQS counts to 10 where a policy gives no count.
-        imported.take((*setting, "max_receive_count"), redrive, lambda it: json_in(it)["maxReceiveCount"].value or 10)
+        imported.take((*setting, "max_receive_count"), redrive, lambda it: json_in(it)["maxReceiveCount"].data() or 10)
         if imported.get((*setting, "max_receive_count")):
             target = json_in(redrive)["deadLetterTargetArn"]
             imported.put((*setting, "dead_letter_queue"), target.known_text().rpartition(":")[2] or None, target)

@@ -10,7 +10,7 @@ from typing import Any
 
 from spotdrill.errors import SpecError
 from spotdrill.load.terraform import functions
-from spotdrill.load.terraform.syntax import ITEM, Attribute, Block, Expression, parse_template
+from spotdrill.load.terraform.syntax import ITEM, MAX_NESTING, TOO_DEEP, Attribute, Block, Expression, parse_template
 from spotdrill.load.terraform.values import (
     PLACEHOLDER,
     Budget,
@@ -29,8 +29,6 @@ from spotdrill.load.terraform.values import (
     unknown,
 )
 from spotdrill.load.text_files import local_path, read_text
-
-MAX_NESTING = 300
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": math.fmod,
@@ -93,7 +91,7 @@ class Scope:
         self._evaluation.depth += 1
         try:
             if self._evaluation.depth > MAX_NESTING:
-                raise LimitError(f"nests expressions and references deeper than the limit of {MAX_NESTING}. Flatten it")
+                raise LimitError(TOO_DEEP)
             return getattr(self, f"_{expression[0]}")(*expression[1:])
         finally:
             self._evaluation.depth -= 1

@@ -90,13 +90,10 @@ def _length(value: Any) -> Any:
 
 
 def _flatten(value: Any) -> Any:
-    flat: list[Any] = []
-    for item in [value] if is_unknown(value) else items(value):
-        inner = _flatten(item) if isinstance(item, list) or is_unknown(item) else [item]
-        if is_unknown(inner):  # it may be a list, of any length
-            return inner
-        flat += inner
-    return value if is_unknown(value) else flat
+    if is_unknown(value):  # it may be a list, of any length
+        return value
+    parts = [_flatten(item) if isinstance(item, list) or is_unknown(item) else [item] for item in items(value)]
+    return next(filter(is_unknown, parts), None) or [item for part in parts for item in part]
 
 
 def _compact(value: Any) -> Any:
@@ -151,7 +148,7 @@ _OF_ANYTHING: _Table = {
 _OF_PARTS: _Table = {
     "jsonencode": texts.encode_json,
     "jsondecode": lambda source: decode_json(text(source)),
-    "yamlencode": lambda value: yaml.safe_dump(decode_json(texts.encode_json(value)), default_style='"'),
+    "yamlencode": lambda value: yaml.safe_dump(decode_json(texts.encode_json(value))),
     "yamldecode": _decode_yaml,
     "flatten": _flatten,
     "format": texts.format_text,

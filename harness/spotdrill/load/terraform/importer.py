@@ -34,8 +34,9 @@ _NOT_HERE = "Run `terraform init`, or name the output of `terraform show -json`"
 
 def import_folder(imported: Imported) -> None:
     # The parser takes a tenth of a second to load, and a plan or a state needs none.
-    from spotdrill.load.terraform.expressions import MAX_NESTING, Evaluation, Scope
+    from spotdrill.load.terraform.expressions import Evaluation, Scope
     from spotdrill.load.terraform.module import Module, Reading
+    from spotdrill.load.terraform.syntax import MAX_NESTING
     from spotdrill.load.terraform.variables import inputs_of, unread_files
 
     root, source = imported.base, imported.source
@@ -55,7 +56,9 @@ def import_folder(imported: Imported) -> None:
                 f"{root}: has files of variables that Terraform reads only when told to: {names}. {remedy}."
             )
         provider = blocks.get(("provider", "aws", ""))
-        region = _region(imported, module.scope.field(provider, "region") if provider else None)
+        region = _region(imported, stated := module.scope.field(provider, "region") if provider else None)
+        if provider and not region and (reason := why_unknown(stated)):
+            imported.gaps.append(Gap(f"{provider.place}: region {reason}, so prices are us-east-1's. Set `region`."))
         reading.region = region or variable("region")
         instances = list(module.instances(is_translated))
         for name, block in declared.items():

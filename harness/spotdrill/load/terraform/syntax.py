@@ -4,6 +4,7 @@ import bisect
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import hcl2
@@ -16,6 +17,9 @@ from spotdrill.load.terraform.values import Place
 # A kind, then its parts. `expressions.Scope` has one method for each kind.
 Expression = tuple[Any, ...]
 ITEM: Expression = ("name", "*")  # each item in turn, under a splat
+
+MAX_NESTING = 300
+TOO_DEEP = f"nests expressions and references deeper than the limit of {MAX_NESTING}. Flatten it"
 
 _WORDS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
@@ -74,7 +78,11 @@ class _Reader:
             raise self._error(error.position, str(error)) from None
         except UnexpectedInput as error:
             position = error.pos_in_stream or 0
-            raise self._error(position, "is not valid HCL. Mend that line, or the end of the one before") from None
+            stray = self._text[position : position + 1]
+            cause = "" if stray.isascii() else f", which has no place for {stray!r} outside straight quotes"
+            raise self._error(
+                position, f"is not valid HCL{cause}. Mend that line, or the end of the one before"
+            ) from None
 
     def body(self, block: Block, tree: Any) -> Block:
         for entry in _trees(tree):
@@ -86,7 +94,10 @@ class _Reader:
             elif earlier := block.attributes.get(name):
                 raise self._error(position, f"repeats `{name}` from line {earlier.place.line}. Keep one of them")
             else:
-                block.attributes[name] = Attribute(self.expression(last), self._place(position))
+                try:
+                    block.attributes[name] = Attribute(self.expression(last), self._place(position))
+                except RecursionError:
+                    raise self._error(position, TOO_DEEP) from None
         return block
 
     def expression(self, tree: Any) -> Expression:
@@ -101,10 +112,8 @@ class _Reader:
             case "get_attr_expr_term" | "index_expr_term":
                 return self._step(read(parts[0]), parts[1])
             case "int_lit" | "float_lit":
-                return (
-                    "value",
-                    int(digits) if (digits := _word(tree)).isdigit() and len(digits) < 99 else float(digits),
-                )
+                value = float(digits := _word(tree))
+                return ("value", int(Decimal(digits)) if value.is_integer() else value)
             case "literal_value":
                 return ("value", _WORDS[_word(tree)])
             case "tuple":
