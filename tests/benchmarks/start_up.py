@@ -29,10 +29,8 @@ def large_module():
     """Copies of a module with a queue, a service and its scaling, each with its own labels and names."""
     folder = ROOT / "tests/infrastructure/cases/tf-a-jsonencode/infra"
     text = (folder / "main.tf").read_text().partition('output "')[0] + (folder / "scaling.tf").read_text()
-    names = re.compile(
-        r'((?:resource|data) "\w+" "|\baws_\w+\.|\blocal\.|^  (?=name    =|is_prod|image   =|env =)|(?<=name            = ")|(?<=name    = "))(?=[a-z])',
-        re.M,
-    )
+    labels = r'(?:resource|data) "\w+" "|\baws_\w+\.|\blocal\.|^  (?=name    =|is_prod|image   =|env =)'
+    names = re.compile(rf'({labels}|(?<=name            = ")|(?<=name    = "))(?=[a-z])', re.MULTILINE)
     copies = (names.sub(rf"\1c{copy}_", text) for copy in range(-(-RESOURCES // text.count('resource "'))))
     return "".join([*copies, *((folder / name).read_text() for name in ("variables.tf", "versions.tf"))])
 

@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from spotdrill.errors import SpecError
 from tests.infrastructure.figures import ANY_IMAGE, figures, own_testbed, strategy
-from tests.support import SPOTDRILL
+from tests.support import ROOT, SPOTDRILL
 
 SPOT = {"FARGATE_SPOT": (0, 1)}
 LIVE = {"from": {"file": "infra", "var_files": ["infra/envs/live.tfvars"]}}
@@ -232,3 +233,11 @@ def test_no_argument_that_turns_unknown_changes_a_figure_in_silence(case, file):
         except SpecError:
             refusals += 1
     assert refusals > 15
+
+
+def test_the_manuals_examples_load(case):
+    first, second = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/terraform.md").read_text(), re.DOTALL)
+    project = case("tf-c-heredoc-fifo")
+    assert project.load(first).jobs_queue.visibility_timeout == 420
+    shutil.rmtree(project.folder / "infra")
+    assert case("tf-a-jsonencode").load(second + "worker: {image: any}").jobs_queue.visibility_timeout == 240

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import hcl2
@@ -45,6 +46,7 @@ class Block:
         return self.labels[0] if self.kind == "dynamic" and self.labels else self.kind
 
 
+@lru_cache(maxsize=1024)  # `init` reads a module more than once
 def parse_file(text: str, name: str) -> Block:
     reader = _Reader(text, name)
     return reader.body(Block("", (), Place(name, 1)), reader.parse(Outline(text).of_code))
