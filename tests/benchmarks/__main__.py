@@ -5,7 +5,18 @@ import sys
 
 from tests.conftest import has_docker
 
-ALWAYS = ["start_up", "clock", "throughput", "scale", "plugin", "fleet", "simulation", "against_random"]
+ALWAYS = [
+    "start_up",
+    "clock",
+    "throughput",
+    "scale",
+    "plugin",
+    "report",
+    "fleet",
+    "simulation",
+    "sweep",
+    "against_random",
+]
 WITH_DOCKER = ["containers"]
 
 failed = []

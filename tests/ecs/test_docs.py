@@ -1,5 +1,6 @@
 import re
 
+import pytest
 import yaml
 
 from spotdrill.spec.assumptions import Assumptions
@@ -16,10 +17,13 @@ def test_each_assumption_is_listed_once_with_its_default():
     assert Assumptions.model_validate(dict(rows)) == Assumptions()
 
 
-def test_the_examples_make_a_valid_testbed():
+@pytest.mark.parametrize("page", ["ecs.md", "scaling.md"])
+def test_the_examples_make_a_valid_testbed(page):
     data = {}
-    for example in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL):
+    for example in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
         data |= yaml.safe_load(example)
-    del data["steps"]
-    data["services"]["worker"] |= data.pop("service")
-    assert make_testbed(**data).services["worker"].scaling.policies[0].alarm == "backlog"
+    data.pop("steps", None)
+    stated = data.pop("service", {}) | data.pop("worker")
+    services = data.pop("services", {})
+    services["worker"] = {"command": "work"} | services.get("worker", {}) | stated
+    assert make_testbed(services=services, **data).services["worker"].model_fields_set >= stated.keys()

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, ExitStack
 from pathlib import Path
 from typing import Any
 
+from spotdrill.automation.autoscaling_api import AutoScalingApi
 from spotdrill.automation.cloudwatch_api import CloudWatchApi
 from spotdrill.automation.dispatcher import Dispatcher
 from spotdrill.automation.ecs_calls import LocalApi
@@ -50,6 +51,7 @@ async def start_engine(scene: Scene, caller: Caller, seed: int, cleanup: AsyncEx
     host = HandlerHost(programs, sandboxes, run, environment.around, log, scene.secrecy.hide, guard)
     apis: dict[str, LocalApi] = {"ecs": EcsApi(cluster)}
     apis["monitoring"] = CloudWatchApi(scene.monitoring, scene.account, scene.clock)
+    apis["application-autoscaling"] = AutoScalingApi(scene.monitoring, testbed.cluster.name, scene.account, scene.clock)
     engine = Dispatcher(testbed, site, host, apis, lambda: cluster.drought_ends_at is not None, scene.background.fail)
     caller.apis |= {service: functools.partial(engine.answer_handler, service) for service in _OWN_SERVICES}
     caller.barred = ("lambda", "scheduler")
@@ -110,6 +112,9 @@ async def _spawn(
 
 
 def _log(scene: Scene, function: str, output: bytes) -> None:
-    with (scene.folder / "logs" / f"function-{function}.log").open("a", encoding="utf-8") as log:
-        if log.tell() < _MAX_LOG_BYTES:
-            log.write(scene.secrecy.hide(output.decode(errors="replace")))
+    name, text = f"function-{function}", scene.secrecy.hide(output.decode(errors="replace"))
+    with (scene.folder / "logs" / f"{name}.log").open("a", encoding="utf-8") as log:
+        if (room := _MAX_LOG_BYTES - log.tell()) > 0:
+            if scene.log_times:
+                scene.log_times.note(name, text)
+            log.write(text if len(text.encode()) < room else f"{text}\n[spotdrill: this log is full]\n")

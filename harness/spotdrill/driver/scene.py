@@ -9,6 +9,7 @@ from spotdrill.clock import Clock
 from spotdrill.driver.background import Background
 from spotdrill.driver.secrecy import Secrecy
 from spotdrill.ecs.cluster import Cluster
+from spotdrill.history.log_times import LogTimes
 from spotdrill.history.store import Recorder
 from spotdrill.spec.testbed import Testbed
 
@@ -25,3 +26,4 @@ class Scene:
     secrecy: Secrecy
     folder: Path
     scratch: Path | None = None
+    log_times: LogTimes | None = None  # a simulation has no trace to show them in
