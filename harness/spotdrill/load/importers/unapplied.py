@@ -13,7 +13,7 @@ from spotdrill.load.importers.node import Node, UnresolvedError
 _CANNOT_MATTER = re.compile(
     "|".join((
         # Names, labels and bookkeeping
-        r"\w*tags|\w*labels?|description|displayname|family|(container|group)?name|(target)?id|revision|status"
+        r"\w*tags|\w*labels?|description|displayname|family|(container|group)?name|(target)?id|region|revision|status"
         r"|registered(at|by)|compatibilities|requiresattributes|platformversion|versionconsistency|profiles|x-.*",
         # Permissions and encryption
         r"\w*role(arn)?|polic(y|ies)|redriveallowpolicy|repositorycredentials|\w*access\w*|ownershipcontrols"
@@ -21,7 +21,7 @@ _CANNOT_MATTER = re.compile(
         # Logs, tracing and debugging
         r"log(ging|configuration)\w*|tracing\w*|enableexecutecommand|executecommandconfiguration|tty|stdinopen",
         # Networks
-        r"network\w*|port(mapping)?s|expose|vpcconfig|service(registries|connect\w+)",
+        r"network(?!mode)\w*|port(mapping)?s|expose|vpcconfig|service(registries|connect\w+)",
         # The capacity, billing and backups of what is not a task
         r"billingmode|\w*throughput\w*|(read|write)capacity|tableclass|pointintimerecovery\w*|deletionprotection\w*"
         r"|memorysize|architectures|capacityproviders|tier|datatype",
@@ -42,6 +42,7 @@ _USUAL: dict[str, tuple[Any, ...]] = {
     "policytype": ("StepScaling", "TargetTrackingScaling"),
     "maximumeventageinseconds": ("86400", "21600"),
     "maximumretryattempts": ("185",),
+    "networkmode": ("awsvpc",),
     "mode": ("OFF",),
     "packagetype": ("Zip",),
     "size": ("512",),
