@@ -99,7 +99,7 @@ def test_simulate_shows_what_the_import_left_out(case, spotdrill):
     template = project.folder / "template.yaml"
     template.write_text(template.read_text().replace("CodeUri:", "ReservedConcurrentExecutions: 1\n      CodeUri:"))
     outcome = spotdrill("simulate", "--for", "1h", "--seed", 1)
-    pages = [(outcome.out / name).read_text() for name in ("result.json", "simulation.html")]
+    pages = [(outcome.out / "simulate" / name).read_text() for name in ("result.json", "simulation.html")]
     assert all("ReservedConcurrentExecutions" in text for text in (outcome.output, *pages))
 
 
@@ -128,4 +128,4 @@ def test_the_first_job_wakes_a_service_at_zero(case, spotdrill):
     case("scale-to-zero")
     outcome = spotdrill("run", "clean", "--seed", 1)
     assert outcome.status == 0
-    assert outcome.events("clean", "job-done")[0]["t"] == pytest.approx(62, abs=8)
+    assert outcome.events("clean", "evidence")[0]["t"] == pytest.approx(62, abs=8)

@@ -12,8 +12,8 @@ from pathlib import Path
 import yaml
 
 from spotdrill.errors import SpecError
-from spotdrill.load.importers.files import import_file, is_module
 from spotdrill.load.importers.imported import Imported
+from spotdrill.load.sources import import_file, is_module
 from spotdrill.load.text_files import read_text
 from spotdrill.spec.source import Source
 
@@ -103,7 +103,7 @@ def command_for(program: Path) -> list[str]:
     interpreter = _INTERPRETERS[program.suffix]
     if interpreter == "python":
         choices = (".venv/bin/python", "venv/bin/python", "python", "python3")
-        interpreter = next((it for it in choices if shutil.which(it)), interpreter)
+        interpreter = next((choice for choice in choices if shutil.which(choice)), interpreter)
     return [interpreter, str(program)]
 
 
@@ -134,7 +134,7 @@ def of_import(imported: Imported) -> list[str]:
         block = ["worker:", *_indented(settings)]
         lines += _commented(block) if all(line.startswith("#") for line in settings) else block
     functions = imported.get(("automation", "functions")) or {}
-    if inline := [name for name, it in functions.items() if "source" in it]:
+    if inline := [name for name, function in functions.items() if "source" in function]:
         lines += ["# automation:  # to run other code than the template's own", "#   functions:"]
         lines += [f"#     {name}: {{code: FOLDER}}" for name in inline]
     if any(gap.filled_by[-1:] == ("visibility_timeout",) for gap in imported.gaps):
@@ -153,7 +153,9 @@ def _commented(lines: list[str], indent: str = "") -> list[str]:
 
 def _service_lines(imported: Imported, name: str) -> Iterator[str]:
     settings = imported.data["services"][name]
-    dockerfile = next((it for it in (imported.file.parent, imported.folder) if (it / "Dockerfile").is_file()), None)
+    dockerfile = next(
+        (path for path in (imported.file.parent, imported.folder) if (path / "Dockerfile").is_file()), None
+    )
     is_remote = ".dkr.ecr." in settings.get("image", "") or not settings.keys() & {"image", "build"}
     if is_remote and dockerfile and len(imported.data["services"]) == 1:
         context = _scalar(os.path.relpath(dockerfile, imported.folder))
@@ -167,7 +169,7 @@ def _service_lines(imported: Imported, name: str) -> Iterator[str]:
     ]
     if unset:
         yield "# secrets:"
-        yield from (f"#   {_scalar(it)}: ${{env.{it}}}" for it in unset)
+        yield from (f"#   {_scalar(key)}: ${{env.{key}}}" for key in unset)
 
 
 def _queue_variables(words: Sequence[str]) -> dict[str, str]:

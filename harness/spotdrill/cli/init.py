@@ -60,7 +60,7 @@ def command(
     from spotdrill.checks.hints import as_lines
     from spotdrill.cli import first_testbed
     from spotdrill.cli.first_runs import first_runs
-    from spotdrill.load.importers.files import is_module
+    from spotdrill.load.sources import is_module
     from spotdrill.spec.source import Source
 
     files = tuple(filter(None, var_files)) if var_files else None
@@ -114,8 +114,8 @@ def _values(parameters: tuple[str, ...]) -> dict[str, str]:
 def _first_lines(source: Path | None, wanted: "Source", folder: Path) -> tuple[str, list[str], tuple[str, ...]]:
     """What they come from, the lines, and what could not be used."""
     from spotdrill.cli import first_testbed
-    from spotdrill.load.importers.files import import_file
-    from spotdrill.load.importers.overlay import notes_of
+    from spotdrill.load.overlay import notes_of
+    from spotdrill.load.sources import import_file
 
     if (words := flags.worker_words()) is not None or source is None:
         if source or not words:

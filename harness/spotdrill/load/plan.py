@@ -62,7 +62,7 @@ def testbed_document(document: Document, folder: Path) -> Document:
     """Read what `from` names, expand the short forms and anchor relative paths."""
     folder /= str(document.data.get("folder") or "")
     if "from" in document.data:
-        from spotdrill.load.importers import overlay  # most testbeds import nothing
+        from spotdrill.load import overlay  # most testbeds import nothing
 
         nearby = Path(os.path.relpath(folder))  # for short names in messages
         imported = overlay.import_source(document, nearby)

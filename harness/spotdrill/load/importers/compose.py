@@ -19,7 +19,7 @@ _WAYS_OUT = re.compile(r"(^|/)(\.aws|docker\.sock)(/|$)")
 
 def import_compose(imported: Imported, document: Document) -> None:
     file = ComposeFile(imported.file, document, imported.source.parameters)
-    emulators = [name for name, it in file.services.items() if _EMULATORS.search(it["image"].known_text())]
+    emulators = [name for name, node in file.services.items() if _EMULATORS.search(node["image"].known_text())]
     workers = imported.chosen = _workers(imported, file, emulators)
     needed: list[str] = []
     for name in workers:
@@ -36,7 +36,7 @@ def import_compose(imported: Imported, document: Document) -> None:
         for node, _ in (entry for key in ("depends_on", "extends", "env_file") for entry in service.every(key)):
             node.settle()
         needed += [*_waits_for(service), *_hosts(file, variables)]
-    for name in dict.fromkeys(it for it in needed if it in file.services and it not in workers):
+    for name in dict.fromkeys(other for other in needed if other in file.services and other not in workers):
         node = file.services[name].node
         if name in emulators:
             imported.note(node, "is replaced by the testbed. List what it would create under `resources`")
@@ -103,7 +103,7 @@ def _put_process(imported: Imported, setting: Setting, service: ComposeService, 
 def _words(environment: Environment, node: Node) -> list[str] | None:
     """Compose splits a string into words, and runs no shell."""
     try:
-        words = [it.text() for it in node] if isinstance(node.value, list) else shlex.split(node.text())
+        words = [word.text() for word in node] if isinstance(node.value, list) else shlex.split(node.text())
     except ValueError as error:
         raise node.error(f"cannot be split into words ({error}). Mend the quotes") from None
     return environment.command(words, node)
@@ -138,13 +138,15 @@ def _waits_for(service: ComposeService) -> list[str]:
 
 def _all_awaited(file: ComposeFile, name: str) -> set[str]:
     found = [name]
-    for it in found:
-        found += [other for other in _waits_for(file.services[it]) if other in file.services and other not in found]
+    for waiting in found:
+        found += [
+            other for other in _waits_for(file.services[waiting]) if other in file.services and other not in found
+        ]
     return set(found)
 
 
 def _hosts(file: ComposeFile, variables: list[Variable]) -> list[str]:
     """Many files name a database only in its URL."""
-    hosts = {it.value for it in variables if it.name.upper().endswith("HOST")}
-    hosts.update(host for it in variables for host in re.findall(r"(?://|@)([\w.-]+)(?::\d|/|$)", it.value or ""))
+    hosts = {entry.value for entry in variables if entry.name.upper().endswith("HOST")}
+    hosts.update(host for entry in variables for host in re.findall(r"(?://|@)([\w.-]+)(?::\d|/|$)", entry.value or ""))
     return [name for name in file.services if name in hosts]

@@ -78,8 +78,8 @@ class Intrinsics:
             case "Sub":
                 return self._sub(*([argument, {}] if isinstance(argument, str) else argument))
             case "Join":
-                parts = (self.resolve(it) for it in self.resolve(argument[1]))
-                return self._text(argument[0]).join(_scalar(it) for it in parts if it is not None)
+                parts = (self.resolve(part) for part in self.resolve(argument[1]))
+                return self._text(argument[0]).join(_scalar(part) for part in parts if part is not None)
             case "Select":
                 return self.resolve(self.resolve(argument[1])[int(self._text(argument[0]))])
             case "Split":
@@ -118,7 +118,7 @@ class Intrinsics:
         value = value.text() if isinstance(value, Node) else value
         if value is None:
             raise UnknownError(f"needs the parameter {name}")
-        return [it.strip() for it in as_text(value).split(",")] if "List" in kind else value
+        return [part.strip() for part in as_text(value).split(",")] if "List" in kind else value
 
     def _sub(self, text: Any, own: dict[str, Any]) -> str:
         def replace(found: re.Match[str]) -> str:

@@ -45,7 +45,7 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
     names[main["name"].known_text()] = MAIN_CONTAINER
     environment = Environment(imported)
     imported.emulated.append(task)
-    places = [(service, main), *(((*service, "sidecars", names[theirs]), it) for theirs, it in sidecars.items())]
+    places = [(service, main), *(((*service, "sidecars", names[theirs]), node) for theirs, node in sidecars.items())]
     for setting, container in places:
         imported.put(setting, {}, container)
         _put_image(imported, setting, container["image"], surroundings)
@@ -55,7 +55,7 @@ def put_task(imported: Imported, name: str, task: Node, surroundings: Surroundin
         _put_lifecycle(imported, setting, container, names)
         _put_mounts(imported, setting, container, task)
     imported.take((*service, "stop_timeout"), main["stopTimeout"])
-    for own_timeout in filter(None, (it["stopTimeout"] for it in sidecars.values())):
+    for own_timeout in filter(None, (sidecar["stopTimeout"] for sidecar in sidecars.values())):
         imported.note(own_timeout, "is not applied: the worker's holds for the whole task")
     with imported.if_possible(task):
         imported.put((*service, "architecture"), task["runtimePlatform"]["cpuArchitecture"].value, task)
@@ -91,9 +91,9 @@ def _filled(parameters: Mapping[str, str], raw: Any) -> Any:
 
 def _containers(imported: Imported, task: Node) -> tuple[Node, dict[str, Node]]:
     """The worker, and the sidecars that can run here."""
-    listed = {it["name"].known_text(): it for it in task["containerDefinitions"]}
+    listed = {node["name"].known_text(): node for node in task["containerDefinitions"]}
     wanted = imported.source.container
-    own = {name: it for name, it in listed.items() if name == wanted or not _is_agent(it)}
+    own = {name: node for name, node in listed.items() if name == wanted or not _is_agent(node)}
     if not own:
         raise task["containerDefinitions"].error("holds no container that could be the worker. Add one")
     if wanted and wanted not in own and not imported.is_stack:
@@ -159,8 +159,8 @@ def _restart_policy(node: Node) -> dict[str, Any] | None:
 
 def _put_lifecycle(imported: Imported, setting: Setting, container: Node, names: Mapping[str, str]) -> None:
     imported.take((*setting, "init"), container["linuxParameters"]["initProcessEnabled"])
-    imported.take((*setting, "essential"), container["essential"], lambda it: None if it.is_true() else False)
-    waits = {it["containerName"].text(): it["condition"].text("START") for it in container["dependsOn"]}
+    imported.take((*setting, "essential"), container["essential"], lambda node: None if node.is_true() else False)
+    waits = {wait["containerName"].text(): wait["condition"].text("START") for wait in container["dependsOn"]}
     kept = {names[other]: condition for other, condition in waits.items() if other in names}
     imported.put((*setting, "depends_on"), kept or None, container["dependsOn"])
     imported.take((*setting, "restart_policy"), container["restartPolicy"], _restart_policy)

@@ -35,8 +35,8 @@ class AutomationImport:
             for resource in stack.all(kind):
                 with self._imported.if_possible(resource.node):
                     put(resource)
-        for it in stack.all("SNS::Subscription"):
-            self._subscribe(it["TopicArn"].known_text(), it.properties)
+        for resource in stack.all("SNS::Subscription"):
+            self._subscribe(resource["TopicArn"].known_text(), subscription.properties)
         for topic in stack.all("SNS::Topic"):
             for subscription in topic["Subscription"]:
                 self._subscribe(stack.arn(topic), subscription)
@@ -47,11 +47,13 @@ class AutomationImport:
         if rule["EventPattern"]:
             settings["pattern"] = pattern = json_in(rule["EventPattern"]).data()
             sources = lookup(pattern, ("source",))
-            if isinstance(sources, list) and all(isinstance(it, str) and it not in _OUR_SOURCES for it in sources):
+            if isinstance(sources, list) and all(
+                isinstance(source, str) and source not in _OUR_SOURCES for source in sources
+            ):
                 raise UnresolvedError(rule["EventPattern"], "matches no event that ECS or CloudWatch sends")
         if rule["EventBusName"].text("default").rpartition("/")[2] != "default":
             raise UnresolvedError(rule["EventBusName"], "is not the bus that ECS sends to")
-        if targets := [target for it in rule["Targets"] if (target := self._target(it))]:
+        if targets := [target for node in rule["Targets"] if (target := self._target(node))]:
             setting = ("automation", "rules", self._stack.name(rule))
             self._imported.offer(setting, Rule, _in_any_account({**settings, "targets": targets}), rule.node)
             self._imported.emulated.append(rule.properties)
@@ -110,7 +112,9 @@ class AutomationImport:
             settings |= {key: own[key] for key in ("handler", "runtime") if key in own}
             if imported.offer(setting, Function, settings, function.node):
                 variables = function["Environment"]["Variables"].entries()
-                Environment(imported, has_secrets=False).put(setting, [Variable.read(*it) for it in variables.items()])
+                Environment(imported, has_secrets=False).put(
+                    setting, [Variable.read(*entry) for entry in variables.items()]
+                )
                 function["Code"].settle()
                 imported.emulated.append(function.properties)
                 return True
@@ -147,7 +151,7 @@ class AutomationImport:
             }
             settings = _in_any_account(settings)
             words = dict.fromkeys(re.findall(r"[\w-]+", json.dumps(settings)))
-            functions = {it: {"handler": "any.handler"} for it in words if self.has_function(it)}
+            functions = {word: {"handler": "any.handler"} for word in words if self.has_function(word)}
             together = {"functions": functions, "state_machines": {name: settings}}
             if imported.accepts(Automation, together, machine.node):
                 imported.put(setting, settings, machine.node)

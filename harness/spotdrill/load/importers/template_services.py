@@ -92,8 +92,8 @@ def _put_scheduling(stack: Stack, name: str, service: Resource) -> None:
         imported.note(service.node, "names no Fargate capacity, so it runs on FARGATE_SPOT here", providers)
     with suppress(UnresolvedError):
         subnets = list(service["NetworkConfiguration"]["AwsvpcConfiguration"]["Subnets"])
-        found = [stack.find("EC2::Subnet", it.text()) for it in subnets]
-        for zone in zones if all(zones := [it and it["AvailabilityZone"].text() for it in found]) else ():
+        found = [stack.find("EC2::Subnet", subnet.text()) for subnet in subnets]
+        for zone in zones if all(zones := [subnet and subnet["AvailabilityZone"].text() for subnet in found]) else ():
             imported.add(("cluster", "zones"), str(zone)[-1], service.node)
 
 
@@ -123,13 +123,15 @@ def _strategy(node: Node) -> list[dict[str, Any]] | None:
     # A weight is 0 unless it is stated, though ECS lets a provider that stands alone go without.
     strategy = [
         {
-            "name": it["CapacityProvider"].text(),
-            "weight": it["Weight"].data() or int(len(items) == 1),
-            "base": it["Base"].data() or 0,
+            "name": provider["CapacityProvider"].text(),
+            "weight": provider["Weight"].data() or int(len(items) == 1),
+            "base": provider["Base"].data() or 0,
         }
-        for it in items
+        for provider in items
     ]
-    return strategy if strategy and all(it["name"] in ("FARGATE", "FARGATE_SPOT") for it in strategy) else None
+    return (
+        strategy if strategy and all(provider["name"] in ("FARGATE", "FARGATE_SPOT") for provider in strategy) else None
+    )
 
 
 def _secret_value(stack: Stack, source: str) -> str | None:

@@ -27,7 +27,9 @@ def put_queues(stack: Stack) -> None:
         redrive = queue["RedrivePolicy"]
         redrive.settle()
         # SQS counts to 10 where a policy gives no count.
-        imported.take((*setting, "max_receive_count"), redrive, lambda it: json_in(it)["maxReceiveCount"].data() or 10)
+        imported.take(
+            (*setting, "max_receive_count"), redrive, lambda policy: json_in(policy)["maxReceiveCount"].data() or 10
+        )
         if imported.get((*setting, "max_receive_count")):
             target = json_in(redrive)["deadLetterTargetArn"]
             imported.put((*setting, "dead_letter_queue"), target.known_text().rpartition(":")[2] or None, target)
@@ -68,12 +70,17 @@ def json_in(node: Node) -> Node:
 
 
 def _table(table: Resource) -> dict[str, Any]:
-    types = {it["AttributeName"].text(): it["AttributeType"].text() for it in table["AttributeDefinitions"]}
+    types = {
+        attribute["AttributeName"].text(): attribute["AttributeType"].text()
+        for attribute in table["AttributeDefinitions"]
+    }
 
     def keys(schema: Node) -> dict[str, str]:
-        names = {"sort_key" if it["KeyType"].text() == "RANGE" else "key": it["AttributeName"].text() for it in schema}
+        names = {
+            "sort_key" if key["KeyType"].text() == "RANGE" else "key": key["AttributeName"].text() for key in schema
+        }
         return names | {f"{role}_type": types.get(name, "S") for role, name in names.items()}
 
     indexes = (*table["GlobalSecondaryIndexes"], *table["LocalSecondaryIndexes"])
-    named = {it["IndexName"].text(): keys(it["KeySchema"]) for it in indexes}
+    named = {index["IndexName"].text(): keys(index["KeySchema"]) for index in indexes}
     return {**keys(table["KeySchema"]), **({"indexes": named} if named else {})}

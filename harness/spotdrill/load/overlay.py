@@ -5,8 +5,8 @@ from typing import Any
 
 from spotdrill.errors import SpecError, suggest
 from spotdrill.load.document import Document
-from spotdrill.load.importers.files import import_file
 from spotdrill.load.importers.imported import Gap, Imported, is_emptied, lookup
+from spotdrill.load.sources import import_file
 from spotdrill.load.text_files import local_path
 from spotdrill.load.validation import validate
 from spotdrill.spec.source import Source
@@ -94,14 +94,14 @@ def _drop_emptied(data: dict[str, Any], own: dict[str, Any]) -> None:
     sections += [("services", name, "sidecars") for name in _mappings(own.get("services"))]
     for section in sections:
         entries = lookup(data, section)
-        for name in [name for name, it in entries.items() if it is None] if isinstance(entries, dict) else ():
+        for name in [name for name, entry in entries.items() if entry is None] if isinstance(entries, dict) else ():
             del entries[name]
             containers = (lookup(data, section[:-1]), *entries.values()) if section[-1] == "sidecars" else ()
-            for waits in (lookup(it, ("depends_on",)) for it in containers):
+            for waits in (lookup(container, ("depends_on",)) for container in containers):
                 if isinstance(waits, dict):
                     waits.pop(name, None)
 
 
 def _mappings(value: Any) -> dict[str, dict[str, Any]]:
     """Whatever has another shape is left for validation to explain."""
-    return {key: it for key, it in value.items() if isinstance(it, dict)} if isinstance(value, dict) else {}
+    return {key: entry for key, entry in value.items() if isinstance(entry, dict)} if isinstance(value, dict) else {}
