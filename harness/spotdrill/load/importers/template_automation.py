@@ -36,7 +36,7 @@ class AutomationImport:
                 with self._imported.if_possible(resource.node):
                     put(resource)
         for resource in stack.all("SNS::Subscription"):
-            self._subscribe(resource["TopicArn"].known_text(), subscription.properties)
+            self._subscribe(resource["TopicArn"].known_text(), resource.properties)
         for topic in stack.all("SNS::Topic"):
             for subscription in topic["Subscription"]:
                 self._subscribe(stack.arn(topic), subscription)
