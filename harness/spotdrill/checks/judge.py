@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from spotdrill.checks import claims, context, delivery, leases, loss, order, recovery, repeats, shutdown
 from spotdrill.checks.doubts import NO_DONE, NO_EVIDENCE, doubts
+from spotdrill.checks.effects import repeated_effects
 from spotdrill.checks.expectations import broken_expectations, service_figures
 from spotdrill.checks.forbidden import forbidden
 from spotdrill.checks.handlers import handler_failures, scenario_cost
@@ -14,6 +15,7 @@ from spotdrill.checks.result import Finding, ScenarioResult, Severity, Verdict
 from spotdrill.checks.review import advice
 from spotdrill.checks.scaling import TIMED_KINDS, blind_spots
 from spotdrill.checks.timeline import Timelines
+from spotdrill.history.ecs_events import CheckDisregarded
 from spotdrill.history.ledger import Task
 from spotdrill.history.store import History
 from spotdrill.spec.expect import Kind
@@ -31,6 +33,7 @@ CHECKERS: tuple[Checker, ...] = (
     delivery.dead_lettered,
     order.out_of_order,
     forbidden,
+    repeated_effects,
     broken_expectations,
     handler_failures,
     recovery.broken_recovery,
@@ -102,7 +105,10 @@ def _judge(record: Record, name: str) -> ScenarioResult:
         jobs=len(ledger.jobs),
         jobs_done=sum(job.is_done for job in ledger.jobs.values()) if record.testbed.done else 0,
         requeues=tuple(itertools.islice(shutdown.requeues(record), _KEPT_REQUEUES)),
-        limits=record.began.limits,
+        limits=(
+            *record.began.limits,
+            *(event.told() for event in record.events if isinstance(event, CheckDisregarded)),
+        ),
         services=service_figures(record),
         cost=scenario_cost(record),
         lacks_only_done=verdict == "inconclusive" and reasons == (NO_DONE,),
