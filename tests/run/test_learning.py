@@ -12,6 +12,7 @@ from tests.support import WORKERS, wait_until
 STORES = """
 def db(action, **params):
     headers = {"X-Amz-Target": f"DynamoDB_20120810.{action}", "Authorization": "a/b/c/dynamodb/aws4_request"}
+    headers["Content-Type"] = "application/x-amz-json-1.0"
     request = urllib.request.Request(os.environ["AWS_ENDPOINT_URL"], json.dumps(params).encode(), headers)
     return json.load(urllib.request.urlopen(request))
 
