@@ -12,17 +12,19 @@ from pathlib import Path
 import yaml
 
 from spotdrill.errors import SpecError
-from spotdrill.load.importers.files import import_file
 from spotdrill.load.importers.imported import Imported
+from spotdrill.load.sources import import_file, is_module
 from spotdrill.load.text_files import read_text
 from spotdrill.spec.source import Source
 
 # Those that say most about production come first.
+_TEMPLATES = ("cdk.out/*.template.json", "*.template.json", "template.y*ml", "template.json")
 _CANDIDATES = (
-    "cdk.out/*.template.json", "*.template.json", "template.y*ml", "template.json",
     "*task*def*.json", ".aws/*task*def*.json", "compose.y*ml", "docker-compose.y*ml", "Dockerfile",
     "worker.py", "worker.js", "worker.mjs", "main.py", "app.py", "index.js",
 )  # fmt: skip
+_NOT_ROOTS = re.compile(r"\..*|modules?|node_modules|vendor|venv|examples?|tests?")
+_SEARCH_DEPTH = 4
 _INTERPRETERS = {
     ".py": "python",
     ".js": "node",
@@ -52,21 +54,42 @@ _JOBS = [
 ]
 
 
-def find_source(here: Path, parameters: dict[str, str]) -> Path:
-    """The first file that can be used. Of several stacks, only some hold a service."""
-    refusal = None
-    for path in (path for pattern in _CANDIDATES for path in sorted(here.glob(pattern))):
+def find_source(here: Path, wanted: Source) -> tuple[Path, list[str]]:
+    """The first that can be used, with a remark on each Terraform module that was passed over.
+
+    Of several stacks, only some hold a service.
+    """
+
+    def matches(patterns: Sequence[str]) -> Iterator[Path]:
+        return (path for pattern in patterns for path in sorted(here.glob(pattern)))
+
+    modules = sorted(
+        _modules(here), key=lambda folder: not re.search("(?<!non)(?<!non-|pre-)(?<!pre)prod|live", str(folder))
+    )
+    refusals: dict[Path, SpecError] = {}
+    for path in (*matches(_TEMPLATES), *modules, *matches(_CANDIDATES)):
         try:
             if not is_program(path):
-                import_file(Source(file=str(path), parameters=parameters), Path())
+                import_file(wanted.model_copy(update={"file": str(path)}), Path())
         except SpecError as error:
-            refusal = refusal or error
+            refusals[path] = error
         else:
-            return path
-    raise refusal or SpecError(
-        "There is no template, task definition, Compose file, Dockerfile or worker here. Name one, as in "
-        "`spotdrill init deploy/task-definition.json`, or give a command: `spotdrill init -- python worker.py`."
+            passed = (folder for folder in modules if folder != path and not (path in modules and folder in refusals))
+            return path, [
+                f"Passed over the Terraform in {folder}. {refusals.get(folder, 'Name it to use it.')}"
+                for folder in passed
+            ]
+    raise next(iter(refusals.values()), None) or SpecError(
+        "There is no template, Terraform module, task definition, Compose file, Dockerfile or worker here. Name one, "
+        "as in `spotdrill init deploy/task-definition.json`, or give a command: `spotdrill init -- python worker.py`."
     )
+
+
+def _modules(here: Path) -> Iterator[Path]:
+    for folder, inner, _ in os.walk(here):
+        is_deep = len(Path(folder).relative_to(here).parts) >= _SEARCH_DEPTH
+        inner[:] = [] if is_deep else sorted(name for name in inner if not _NOT_ROOTS.fullmatch(name))
+        yield from [Path(folder)] if is_module(Path(folder)) else []
 
 
 def is_program(path: Path) -> bool:
@@ -80,7 +103,7 @@ def command_for(program: Path) -> list[str]:
     interpreter = _INTERPRETERS[program.suffix]
     if interpreter == "python":
         choices = (".venv/bin/python", "venv/bin/python", "python", "python3")
-        interpreter = next((it for it in choices if shutil.which(it)), interpreter)
+        interpreter = next((choice for choice in choices if shutil.which(choice)), interpreter)
     return [interpreter, str(program)]
 
 
@@ -111,7 +134,7 @@ def of_import(imported: Imported) -> list[str]:
         block = ["worker:", *_indented(settings)]
         lines += _commented(block) if all(line.startswith("#") for line in settings) else block
     functions = imported.get(("automation", "functions")) or {}
-    if inline := [name for name, it in functions.items() if "source" in it]:
+    if inline := [name for name, function in functions.items() if "source" in function]:
         lines += ["# automation:  # to run other code than the template's own", "#   functions:"]
         lines += [f"#     {name}: {{code: FOLDER}}" for name in inline]
     if any(gap.filled_by[-1:] == ("visibility_timeout",) for gap in imported.gaps):
@@ -130,7 +153,9 @@ def _commented(lines: list[str], indent: str = "") -> list[str]:
 
 def _service_lines(imported: Imported, name: str) -> Iterator[str]:
     settings = imported.data["services"][name]
-    dockerfile = next((it for it in (imported.file.parent, imported.folder) if (it / "Dockerfile").is_file()), None)
+    dockerfile = next(
+        (path for path in (imported.file.parent, imported.folder) if (path / "Dockerfile").is_file()), None
+    )
     is_remote = ".dkr.ecr." in settings.get("image", "") or not settings.keys() & {"image", "build"}
     if is_remote and dockerfile and len(imported.data["services"]) == 1:
         context = _scalar(os.path.relpath(dockerfile, imported.folder))
@@ -139,10 +164,12 @@ def _service_lines(imported: Imported, name: str) -> Iterator[str]:
         yield "# build: .  # or `image: NAME`; or `image: null` and a `command`, to run with no Docker"
     if imported.kind in ("Dockerfile", "Compose file") and "stop_timeout" not in settings:
         yield "# stop_timeout: 30s  # state production's stopTimeout"
-    unset = [gap.filled_by[-1] for gap in imported.gaps if gap.filled_by[:-1] == ("services", name, "env")]
+    unset = [
+        gap.filled_by[-1] for gap in imported.gaps if gap.is_unset and gap.filled_by[:-1] == ("services", name, "env")
+    ]
     if unset:
         yield "# secrets:"
-        yield from (f"#   {_scalar(it)}: ${{env.{it}}}" for it in unset)
+        yield from (f"#   {_scalar(key)}: ${{env.{key}}}" for key in unset)
 
 
 def _queue_variables(words: Sequence[str]) -> dict[str, str]:

@@ -14,13 +14,12 @@ from spotdrill.load.importers.node import Node
 
 _EMULATORS = re.compile(r"localstack|ministack|elasticmq|motoserver|goaws|alpine-sqs|dynamodb-local")
 _WORKER = re.compile("worker|consumer|listener|processor", re.IGNORECASE)
-_NOT_APPLIED = ("working_dir", "user", "stop_signal", "secrets", "configs", "volumes_from")
 _WAYS_OUT = re.compile(r"(^|/)(\.aws|docker\.sock)(/|$)")
 
 
 def import_compose(imported: Imported, document: Document) -> None:
     file = ComposeFile(imported.file, document, imported.source.parameters)
-    emulators = [name for name, it in file.services.items() if _EMULATORS.search(it["image"].known_text())]
+    emulators = [name for name, node in file.services.items() if _EMULATORS.search(node["image"].known_text())]
     workers = imported.chosen = _workers(imported, file, emulators)
     needed: list[str] = []
     for name in workers:
@@ -33,8 +32,11 @@ def import_compose(imported: Imported, document: Document) -> None:
         _put_process(imported, setting, service, environment)
         _put_volumes(imported, setting, service)
         environment.choose_queue(own, service.node)
+        imported.emulated += (layer for layer, _ in service.layers)
+        for node, _ in (entry for key in ("depends_on", "extends", "env_file") for entry in service.every(key)):
+            node.settle()
         needed += [*_waits_for(service), *_hosts(file, variables)]
-    for name in dict.fromkeys(it for it in needed if it in file.services and it not in workers):
+    for name in dict.fromkeys(other for other in needed if other in file.services and other not in workers):
         node = file.services[name].node
         if name in emulators:
             imported.note(node, "is replaced by the testbed. List what it would create under `resources`")
@@ -96,18 +98,15 @@ def _put_process(imported: Imported, setting: Setting, service: ComposeService, 
     for ours, theirs in (("init", "init"), ("platform", "platform"), ("stop_timeout", "stop_grace_period")):
         imported.take((*setting, ours), service[theirs])
     imported.take((*setting, "desired_count"), service["deploy"]["replicas"] or service["scale"])
-    for key in _NOT_APPLIED:
-        if service[key]:
-            imported.note(service[key], "is not applied")
 
 
 def _words(environment: Environment, node: Node) -> list[str] | None:
     """Compose splits a string into words, and runs no shell."""
     try:
-        words = [it.text() for it in node] if isinstance(node.value, list) else shlex.split(node.text())
+        words = [word.text() for word in node] if isinstance(node.value, list) else shlex.split(node.text())
     except ValueError as error:
         raise node.error(f"cannot be split into words ({error}). Mend the quotes") from None
-    return [environment.localized("command", word, node) for word in words] or None
+    return environment.command(words, node)
 
 
 def _put_volumes(imported: Imported, setting: Setting, service: ComposeService) -> None:
@@ -124,6 +123,7 @@ def _put_volumes(imported: Imported, setting: Setting, service: ComposeService) 
                 path = folder.resolve() / Path(source).expanduser()
                 if _WAYS_OUT.search(source) or not path.exists():
                     why = "it could lead out of the testbed" if _WAYS_OUT.search(source) else "it does not exist"
+                    node.settle()
                     imported.note(node, f"is not mounted, since {why}")
                     continue
                 source = f"./{imported.relative(path)}"
@@ -138,13 +138,15 @@ def _waits_for(service: ComposeService) -> list[str]:
 
 def _all_awaited(file: ComposeFile, name: str) -> set[str]:
     found = [name]
-    for it in found:
-        found += [other for other in _waits_for(file.services[it]) if other in file.services and other not in found]
+    for waiting in found:
+        found += [
+            other for other in _waits_for(file.services[waiting]) if other in file.services and other not in found
+        ]
     return set(found)
 
 
 def _hosts(file: ComposeFile, variables: list[Variable]) -> list[str]:
     """Many files name a database only in its URL."""
-    hosts = {it.value for it in variables if it.name.upper().endswith("HOST")}
-    hosts.update(host for it in variables for host in re.findall(r"(?://|@)([\w.-]+)(?::\d|/|$)", it.value or ""))
+    hosts = {entry.value for entry in variables if entry.name.upper().endswith("HOST")}
+    hosts.update(host for entry in variables for host in re.findall(r"(?://|@)([\w.-]+)(?::\d|/|$)", entry.value or ""))
     return [name for name in file.services if name in hosts]
