@@ -71,3 +71,9 @@ def test_variable_that_is_given_is_not_said_to_be_missing():
     story = Story(services={"worker": {"command": "w", "env": {"API_TOKEN": "x"}}})
     story.add(events.Ended, "broke", 1.0, "It exited.", ("API_TOKEN must be 40 characters",))
     assert judge(History(story.events), "clean").hints == ()
+
+
+def test_field_that_is_lacking_after_a_call_to_a_stub_belongs_in_its_reply():
+    story = Story().receive("one", A).add(events.Called, "one", "stub:POST/payments", (A,))
+    story.add(events.Ended, "overdue", 1.0, "", ("KeyError: 'id'",))
+    assert "stubs: {payments: {reply: {json: {id: example}}}}" in judge(History(story.events), "clean").hints[0]

@@ -21,9 +21,9 @@ def hints(record: Record) -> Iterator[str]:
     yield from ("\n  ".join([obstacle.text, *as_lines(obstacle.settings)]) for obstacle in found)
     if not (ledger.evidence_count or any(obstacle.settings for obstacle in found)):
         yield from _about_done(record)
-    explained = {(event.task, event.t) for event in record.events if isinstance(event, Lacked) and found}
+    explained = {(event.task, event.action) for event in record.events if isinstance(event, Lacked) and found}
     refusals = (refusal for task in ledger.tasks.values() for refusal in task.refusals)
-    others = (one for one in refusals if (one.task, one.t) not in explained and not (found and refused_host(one)))
+    others = (one for one in refusals if (one.task, one.action) not in explained and not (found and refused_host(one)))
     yield from list(dict.fromkeys(f"{refusal.action} was refused: {refusal.error}" for refusal in others))[:3]
     queue = record.testbed.jobs_queue
     polled = {poll.queue for task in ledger.tasks.values() for poll in task.polls}

@@ -108,7 +108,7 @@ def _complaints(record: Record, may_be_the_body: bool) -> Iterator[Obstacle]:
         text = f"The worker seems to need a server that it cannot reach. Add it, and put {urls} in its `env`:"
         yield Obstacle(text, {"dependencies": servers}, is_whole=False)
     elif may_be_the_body and any(lease.delivered_at is not None for lease in record.ledger.leases.values()):
-        yield from _rejected_body(testbed, output)
+        yield from _rejected_data(testbed, output, _stub_last_called(record))
 
 
 def _unreached_servers(testbed: Testbed, output: tuple[str, ...]) -> dict[str, str]:
@@ -116,7 +116,14 @@ def _unreached_servers(testbed: Testbed, output: tuple[str, ...]) -> dict[str, s
     return {name: server for (name, server), pattern in _SERVERS.items() if any(map(pattern.search, lines))}
 
 
-def _rejected_body(testbed: Testbed, output: tuple[str, ...]) -> Iterator[Obstacle]:
+def _stub_last_called(record: Record) -> str | None:
+    calls = (event.call for event in reversed(record.events) if isinstance(event, events.Called))
+    last = next((call for call in calls if not call.startswith("sqs:")), "")
+    return last.partition("/")[2] if last.startswith("stub:") else None
+
+
+def _rejected_data(testbed: Testbed, output: tuple[str, ...], stub: str | None) -> Iterator[Obstacle]:
+    """A job that got as far as a stub had a body that would do, so a field that it then lacks is the reply's."""
     jobs, text = testbed.jobs, "\n".join(output)
     name = next((found[found.lastindex or 0] for found in _FIELD.finditer(text)), None)
     has_own_ids = jobs.id.form or jobs.id.printed
@@ -127,13 +134,16 @@ def _rejected_body(testbed: Testbed, output: tuple[str, ...]) -> Iterator[Obstac
     elif name == "Item":
         row = {"rows": {next(iter(testbed.resources.tables), "TABLE"): {"id": "${job.id}"}}}
         yield Obstacle("The worker reads a row that is not there. Give each job one:", {"jobs": row}, is_whole=False)
+    elif name and stub:
+        reply = {"stubs": {stub: {"reply": {"json": {name: "example"}}}}}
+        yield Obstacle(f"The worker looks for `{name}` in the reply of {stub}. Add it:", reply)
     elif jobs.send or jobs.samples:
         return
     elif name in _WRAPPERS and not jobs.envelope:
         yield Obstacle(
             f"The worker looks for `{name}`, as in a notification. Wrap each job:", {"jobs": _WRAPPERS[name]}
         )
-    elif name:
+    elif name and f'"{name}"' not in jobs.body:
         body = {"body": {"id": "${job.id}", name: "VALUE"}}
         text = f"The worker seems to reject {jobs.body}, which has no `{name}`. Set `jobs.body` or `jobs.samples`:"
         yield Obstacle(text, {"jobs": body}, is_whole=False)
