@@ -5,7 +5,7 @@ import pytest
 from spotdrill.evidence.lines import LineReader
 from spotdrill.history.ids import IdFinder
 from spotdrill.history.ledger import Ledger
-from tests.run.workers import PRELUDE, run_steps, write_testbed
+from tests.run.workers import PRELUDE, SHARES_ITS_FOLDER, run_steps, write_testbed
 from tests.support import WORKERS
 
 STORES_IN_A_FILE = """
@@ -33,7 +33,7 @@ serve(act)
     ],
 )
 def test_check_command_with_a_store_that_scenarios_share(spotdrill, order, findings):
-    write_testbed(spotdrill, STORES_IN_A_FILE % order, done={"check": "cat results.txt"})
+    write_testbed(spotdrill, STORES_IN_A_FILE % order, SHARES_ITS_FOLDER, done={"check": "cat results.txt"})
     outcome = spotdrill("run", "clean", "kill-working", "kill-deleting", "kill-deleted")
     assert (outcome.findings(), outcome.verdicts["clean"]) == (findings, "pass")
     assert "inconclusive" not in outcome.verdicts.values()
