@@ -5,6 +5,7 @@ from pathlib import Path
 from spotdrill.awslang.timetable import agreeing_rate
 from spotdrill.errors import suggest
 from spotdrill.load.document import Document, read_document
+from spotdrill.load.text_files import local_path
 from spotdrill.spec.automation import Function, name_in
 from spotdrill.spec.testbed import Testbed
 
@@ -18,7 +19,7 @@ def with_definitions(document: Document) -> Document:
     for name, machine in machines.items() if isinstance(machines, dict) else ():
         file = machine.get("definition") if isinstance(machine, dict) else None
         if isinstance(file, str) and file.endswith((".json", ".yaml", ".yml")):
-            read = read_document(Path(document.data.get("folder", "."), file))
+            read = read_document(local_path(Path(document.data.get("folder", ".")), file))
             where = ("automation", "state_machines", name, "definition")
             data = {"automation": {"state_machines": {name: {"definition": read.data}}}}
             document = document.overlaid(Document(data, {where + path: it for path, it in read.origins.items()}))

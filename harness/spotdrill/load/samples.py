@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spotdrill.errors import SpecError
-from spotdrill.load.text_files import read_text
+from spotdrill.load.text_files import local_path, read_text
 from spotdrill.spec.jobs import Jobs, as_json, with_bare_id
 
 
@@ -14,7 +14,7 @@ def sample_bodies(jobs: Jobs, folder: str) -> tuple[str, ...]:
     """Each holds the place for its id, unless something else in the message carries that."""
     if jobs.samples is None:
         return ()
-    path = Path(folder, jobs.samples)
+    path = local_path(Path(folder), jobs.samples)
     is_number = jobs.id.form == "integer"
     return _bodies(read_text(path), path, jobs.id_field, jobs.id_variable, jobs.has_id_outside_body, is_number)
 

@@ -13,7 +13,7 @@ from spotdrill.load.importers.environment import Variable, queue_part
 from spotdrill.load.importers.imported import variable
 from spotdrill.load.importers.interpolation import interpolate, names_in
 from spotdrill.load.importers.node import Node, UnknownError, UnresolvedError
-from spotdrill.load.text_files import read_text
+from spotdrill.load.text_files import local_path, read_text
 from spotdrill.spec.given import Given
 from spotdrill.spec.variables import CREDENTIALS
 
@@ -52,7 +52,7 @@ class ComposeFile:
         for listed, folder in service.every("env_file"):
             for entry in listed.one_or_many():
                 is_long = isinstance(entry.value, dict)
-                path = folder / (entry["path"] if is_long else entry).text()
+                path = local_path(folder, (entry["path"] if is_long else entry).text())
                 if path.exists() or not is_long or entry["required"].is_true(default=True):
                     if not path.is_file():
                         raise entry.error(f"names {path}, which is missing. Create it, or mark it `required: false`")
@@ -112,7 +112,7 @@ class ComposeFile:
             raise extends.error("goes round in a circle. Break it")
         is_long, base_folder = isinstance(extends.value, dict), folder
         if is_long and extends["file"]:
-            document = read_document(path := folder / extends["file"].text())
+            document = read_document(path := local_path(folder, extends["file"].text()))
             root, base_folder = Node(document, (), document.data, self._resolve), path.parent
         name = (extends["service"] if is_long else extends).text()
         if not (name and (base := root["services"][name])):
