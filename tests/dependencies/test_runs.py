@@ -71,6 +71,9 @@ def test_exchanges_are_calls_and_the_servers_keep_the_scenarios_time(spotdrill):
     assert calls[:4] == ["cache:SET/lock", "db:INSERT/results", "db:COMMIT", "sqs:DeleteMessage/jobs"]
     assert sum(event["seconds"] for event in outcome.events("mid", "jumped")) > 60
     assert "not skipped" not in outcome.output
+    # Time that jumped over the server's reply would make the sleep in the transaction last far longer.
+    insert, commit = [event["t"] for event in outcome.events("clean", "called") if event["call"].startswith("db:")][:2]
+    assert 20 <= commit - insert < 35
     assert "ready to accept" in (spotdrill.out / "clean/logs/dependency-db.log").read_text()
 
 

@@ -80,7 +80,7 @@ def test_next_run_removes_only_what_a_killed_run_left(spotdrill, long_run, clien
     bystanders = [client.volumes.create(labels=labels) for labels in ({}, elsewhere)]
     try:
         killed = long_run("killed", *EMBEDDED)
-        assert len(owned_by(client, tmp_path)) == 2 * len(alive) == 12  # each: 3 containers, a network and 2 volumes
+        assert len(owned_by(client, tmp_path)) == 2 * len(alive) == 14  # each: 3 containers, a network and 3 volumes
         killed.kill()
         killed.wait()
         # Its task and its tracer end with it, and only the idle `ecs` service waits for the next run.

@@ -1,7 +1,9 @@
 """Compose projects that belong to one run."""
 
 import json
+import logging
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -13,25 +15,28 @@ from testcontainers.compose import DockerCompose
 from spotdrill.bundle import bundled
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import docker_command
+from spotdrill.containers.owner import COMPOSE_LOCK
 from spotdrill.errors import TestbedError
 
 T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
+# A run counts as alive while its Compose does, so what that makes after a `kill -9` is still swept afterwards.
+_UNDER_LOCK = (
+    "import fcntl, os, sys; lock = os.open(sys.argv[1], os.O_CREAT, 0o600); os.set_inheritable(lock, True); "
+    "fcntl.flock(lock, fcntl.LOCK_SH); os.execvp(sys.argv[2], sys.argv[2:])"
+)
+logging.getLogger("testcontainers").addHandler(logging.NullHandler())  # or it prints a failure that is reported anyway
+
 
 class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
     """Only the flag outranks a COMPOSE_PROJECT_NAME in the user's shell, under which two runs would collide."""
 
-    lock: int
-
     @cached_property
     def compose_command_property(self) -> list[str]:
-        name = Path(self.context).name
-        return ["docker", "compose", "--project-name", name, "--file", "compose.json"]
-
-    def _run_command(self, cmd: str | list[str], context: str | None = None) -> subprocess.CompletedProcess[bytes]:
-        """Compose shares the run's lock. If it outlives the run, what it goes on to make is still swept afterwards."""
-        return subprocess.run(cmd, capture_output=True, check=True, cwd=self.context, pass_fds=[self.lock])
+        folder = Path(self.context)
+        locked = [sys.executable, "-ISc", _UNDER_LOCK, str(folder.with_name(COMPOSE_LOCK))]
+        return [*locked, "docker", "compose", "--project-name", folder.name, "--file", "compose.json"]
 
 
 class Project:
@@ -52,7 +57,6 @@ class Project:
         folder.mkdir()
         (folder / "compose.json").write_text(json.dumps(model))
         compose = _NamedCompose(folder, wait=False)
-        compose.lock = self._engine.owner.lock.fileno()
         await _run(self._engine, f"start {', '.join(model['services'])}", compose.start)
 
     async def containers(self) -> dict[str, dict[str, Any]]:

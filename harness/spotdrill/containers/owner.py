@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from spotdrill.errors import TestbedError
@@ -12,6 +13,7 @@ LOCK_LABEL = "spotdrill.lock"
 # For a run that is Compose's `ecs` service. Its lock goes with its container, and no other run can see it.
 CONTAINER_LABEL = "spotdrill.container"
 NETWORK_LABEL = "spotdrill.network"
+COMPOSE_LOCK = "compose.lock"  # beside a run's own
 
 
 class Owner:
@@ -43,6 +45,8 @@ def read_unlocked(lock: Path) -> bytes | None:
     try:
         with lock.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            with suppress(FileNotFoundError), lock.with_name(COMPOSE_LOCK).open("rb") as composing:
+                fcntl.flock(composing, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return file.read()
     except OSError:
         return None

@@ -60,6 +60,7 @@ class Redis(Dialect):
 
     def __init__(self) -> None:
         self._unread = bytearray()
+        self._is_a_set = False
 
     def requests(self, data: bytes) -> Iterator[Request]:
         """Commands that arrive together, as a pipeline's do, are one request."""
@@ -79,8 +80,12 @@ class Redis(Dialect):
             closes = not _ENDINGS.isdisjoint(verbs)
             yield Request(whole, action, prefix[0], key, whole.decode("latin-1"), "MULTI" in verbs, closes)
 
+    def note_sent(self, request: Request) -> None:
+        self.has_failed, self._is_a_set = False, request.action == "SET"
+
     def note_reply(self, data: bytes) -> bool:
-        self.has_failed |= data.startswith((b"-", b"$-1", b"*-1", b"_"))  # a SET NX that lost answers with nothing
+        is_error = data.startswith(b"-") and not data.startswith(b"-NOSCRIPT")  # which only asks for the script's text
+        self.has_failed |= is_error or (self._is_a_set and data.startswith((b"$-1", b"_")))  # a SET NX that lost
         return True
 
     def _command_at(self, position: int) -> tuple[list[str], int] | None:

@@ -26,5 +26,5 @@ _POSTGRES_SETTINGS = (
 )
 PRESETS = {
     "postgres": Preset("postgres", tuple(f"--{setting}" for setting in _POSTGRES_SETTINGS), 5432, "postgres:17"),
-    "redis": Preset("redis-server", ("--save", "", "--hz", "1", "--protected-mode", "no"), 6379, "redis:7"),
+    "redis": Preset("redis-server", ("--save", "", "--hz", "2", "--protected-mode", "no"), 6379, "redis:7"),
 }
