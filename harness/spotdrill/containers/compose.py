@@ -15,17 +15,18 @@ from testcontainers.compose import DockerCompose
 from spotdrill.bundle import bundled
 from spotdrill.containers.engine import Engine
 from spotdrill.containers.images import docker_command
-from spotdrill.containers.owner import COMPOSE_LOCK
 from spotdrill.errors import TestbedError
 
 T = TypeVar("T")
 ComposeModel = dict[str, Any]
 
-# A run counts as alive while its Compose does, so what that makes after a `kill -9` is still swept afterwards.
-_UNDER_LOCK = (
-    "import fcntl, os, sys; lock = os.open(sys.argv[1], os.O_CREAT, 0o600); os.set_inheritable(lock, True); "
-    "fcntl.flock(lock, fcntl.LOCK_SH); os.execvp(sys.argv[2], sys.argv[2:])"
-)
+# Compose locks the run's folder. If it outlives the run, what it goes on to make is still swept afterwards.
+_LOCK_FOLDER = """
+import fcntl, os, sys
+fcntl.flock(lock := os.open(sys.argv[1], os.O_RDONLY), fcntl.LOCK_SH)
+os.set_inheritable(lock, True)
+os.execvp(sys.argv[2], sys.argv[2:])
+"""
 logging.getLogger("testcontainers").addHandler(logging.NullHandler())  # or it prints a failure that is reported anyway
 
 
@@ -35,8 +36,8 @@ class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
     @cached_property
     def compose_command_property(self) -> list[str]:
         folder = Path(self.context)
-        locked = [sys.executable, "-ISc", _UNDER_LOCK, str(folder.with_name(COMPOSE_LOCK))]
-        return [*locked, "docker", "compose", "--project-name", folder.name, "--file", "compose.json"]
+        with_lock = [sys.executable, "-I", "-S", "-c", _LOCK_FOLDER, str(folder.parent)]
+        return [*with_lock, "docker", "compose", "--project-name", folder.name, "--file", "compose.json"]
 
 
 class Project:
@@ -56,8 +57,7 @@ class Project:
         folder = self._engine.owner.folder / self.name
         folder.mkdir()
         (folder / "compose.json").write_text(json.dumps(model))
-        compose = _NamedCompose(folder, wait=False)
-        await _run(self._engine, f"start {', '.join(model['services'])}", compose.start)
+        await _run(self._engine, f"start {', '.join(model['services'])}", _NamedCompose(folder, wait=False).start)
 
     async def containers(self) -> dict[str, dict[str, Any]]:
         """By service, as `docker ps` lists them."""
