@@ -13,6 +13,7 @@ from tests.infrastructure.figures import ANY_IMAGE, figures, own_testbed, strate
 from tests.support import ROOT, SPOTDRILL
 
 SPOT = {"FARGATE_SPOT": (0, 1)}
+ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 LIVE = {"from": {"file": "infra", "var_files": ["infra/envs/live.tfvars"]}}
 
 
@@ -204,10 +205,18 @@ def test_an_ascii_locale_changes_nothing(case):
     project.write("main.tf", (project.folder / "main.tf").read_text().replace("task.json.tpl", "tâche.tpl"))
     project.write("spotdrill.yaml", "from: .  # naïve")
     read = "from spotdrill.load.plan import *; print(ascii(load_testbed(read_testbed(Path('spotdrill.yaml')))))"
-    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    printed = subprocess.check_output([SPOTDRILL[0], "-c", read], env=os.environ | locale, text=True)
+    printed = subprocess.check_output([SPOTDRILL[0], "-c", read], env=os.environ | ASCII, text=True)
     assert printed.strip() == ascii(own_testbed(project))
     assert ascii("grüß dich") in printed
+
+
+def test_under_an_ascii_locale_a_value_reaches_the_worker(case, spotdrill):
+    project = case("legacy")
+    check = 'import os\nassert os.environb[b"GREETING"].decode() == "grüß dich"\n'
+    project.write("worker.py", check + (project.folder / "worker.py").read_text())
+    worker = {"image": None, "entry_point": None, "command": "${python} worker.py"}
+    project.write("spotdrill.yaml", {"from": ".", "worker": worker, "jobs": {"count": 1}, "done": {"log": "^stored "}})
+    assert spotdrill("run", "clean", env=ASCII).status == 0
 
 
 def test_init_finds_the_module_or_says_why_it_did_not_take_it(case, spotdrill):

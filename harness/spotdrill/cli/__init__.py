@@ -3,6 +3,7 @@
 import gc
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +34,8 @@ _WITH_VERDICT = ("run", "explore", "replay", "check", "up", "simulate")
 
 class _Commands(click.Group):
     def main(self, args: Sequence[str] | None = None, *more: Any, **settings: Any) -> Any:
+        if args is None and sys.getfilesystemencoding() == "ascii":  # which could not pass on a name such as `büro`
+            os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
         # Imports and histories are many objects that all stay alive, which the default walks again and again.
         gc.set_threshold(50_000, 20, 100)
         words = list(sys.argv[1:] if args is None else args)
