@@ -5,17 +5,18 @@ from typing import Any
 
 from spotdrill.errors import SpecError, suggest
 from spotdrill.load.document import Document
-from spotdrill.load.importers.files import import_file
 from spotdrill.load.importers.imported import Gap, Imported, is_emptied, lookup
+from spotdrill.load.sources import import_file
+from spotdrill.load.text_files import local_path
 from spotdrill.load.validation import validate
 from spotdrill.spec.source import Source
 
 
 def import_source(document: Document, folder: Path) -> Imported:
     source = validate(Source, document.moved("from", ()))
-    if not (folder / source.file).is_file():
+    if not local_path(folder, source.file).exists():
         remedy = "Run `cdk synth` first" if "cdk.out" in source.file else "Check the path, which starts at this file"
-        raise document.error(("from",), f"names {source.file}, which is not a file. {remedy}")
+        raise document.error(("from",), f"names {source.file}, which is not a file or a folder. {remedy}")
     return import_file(source, folder, document.data)
 
 
@@ -23,7 +24,7 @@ def short_form_targets(imported: Imported, document: Document) -> tuple[str, str
     """The service that `worker` means, and the queue that `queue` does."""
     queue = lookup(document.data, ("jobs", "queue")) or imported.get(("jobs", "queue"))
     services = imported.data["services"]
-    takers = (name for name, it in services.items() if it.get("consumer", True) and it.get("queue", queue) == queue)
+    takers = (name for name, own in services.items() if own.get("consumer", True) and own.get("queue", queue) == queue)
     return next(takers, next(iter(services))), str(queue) if queue else None
 
 
@@ -50,8 +51,8 @@ def laid_over(imported: Imported, own: Document) -> Document:
 
 def notes_of(gaps: list[Gap]) -> tuple[str, ...]:
     """A task often has dozens of secrets, so the variables with no value share one note."""
-    unset = [gap for gap in gaps if gap.filled_by[-2:-1] == ("env",)]
-    notes = [gap.text for gap in gaps if gap.filled_by[-2:-1] != ("env",)]
+    unset = [gap for gap in gaps if gap.is_unset]
+    notes = dict.fromkeys(gap.text for gap in gaps if not gap.is_unset)
     others = ", ".join(dict.fromkeys(gap.filled_by[-1] for gap in unset[1:]))
     return (*notes, *(gap.text + f" The same goes for {others}." * bool(others) for gap in unset[:1]))
 
@@ -61,6 +62,8 @@ def _is_filled(gap: Gap, own: dict[str, Any]) -> bool:
     if not setting:
         return False
     if any(is_emptied(own, setting[:size]) for size in range(2, len(setting), 2)):
+        return True
+    if setting[-1] == "scaling" and is_emptied(own, setting):
         return True
     choices = [setting]
     if setting[-1] == "image":
@@ -91,14 +94,14 @@ def _drop_emptied(data: dict[str, Any], own: dict[str, Any]) -> None:
     sections += [("services", name, "sidecars") for name in _mappings(own.get("services"))]
     for section in sections:
         entries = lookup(data, section)
-        for name in [name for name, it in entries.items() if it is None] if isinstance(entries, dict) else ():
+        for name in [name for name, entry in entries.items() if entry is None] if isinstance(entries, dict) else ():
             del entries[name]
             containers = (lookup(data, section[:-1]), *entries.values()) if section[-1] == "sidecars" else ()
-            for waits in (lookup(it, ("depends_on",)) for it in containers):
+            for waits in (lookup(container, ("depends_on",)) for container in containers):
                 if isinstance(waits, dict):
                     waits.pop(name, None)
 
 
 def _mappings(value: Any) -> dict[str, dict[str, Any]]:
     """Whatever has another shape is left for validation to explain."""
-    return {key: it for key, it in value.items() if isinstance(it, dict)} if isinstance(value, dict) else {}
+    return {key: entry for key, entry in value.items() if isinstance(entry, dict)} if isinstance(value, dict) else {}
