@@ -249,11 +249,11 @@ elif os.path.exists("job-0000000a"):
 
 def test_job_that_a_service_sends_once_the_scenario_is_over_is_not_judged(spotdrill):
     command = ["${python}", "worker.py"]
-    producer = {"command": [*command, "produce"], "clock": "real", "consumer": False}
+    producer = {"command": [*command, "produce"], "clock": "real", "consumer": False, **SHARES_ITS_FOLDER}
     write_testbed(
         spotdrill,
         LATE_PRODUCER,
-        worker={"command": [*command, "work"]},
+        worker={"command": [*command, "work"], **SHARES_ITS_FOLDER},
         services={"producer": producer},
         jobs={"count": 0},
         done={"check": [*command, "check"]},

@@ -11,7 +11,7 @@ from spotdrill.checks.obstacles import obstacles, refused_host
 from spotdrill.checks.problem import Record
 from spotdrill.history import events
 from spotdrill.history.ids import OWN_ID, UUID
-from spotdrill.history.job_events import Lacked, PartDone
+from spotdrill.history.job_events import PartDone
 from spotdrill.spec.done import Writes
 
 
@@ -21,9 +21,8 @@ def hints(record: Record) -> Iterator[str]:
     yield from ("\n  ".join([obstacle.text, *as_lines(obstacle.settings)]) for obstacle in found)
     if not (ledger.evidence_count or any(obstacle.settings for obstacle in found)):
         yield from _about_done(record)
-    explained = {(event.task, event.action) for event in record.events if isinstance(event, Lacked) and found}
     refusals = (refusal for task in ledger.tasks.values() for refusal in task.refusals)
-    others = (one for one in refusals if (one.task, one.action) not in explained and not (found and refused_host(one)))
+    others = (refusal for refusal in refusals if not (found and refused_host(refusal)))
     yield from list(dict.fromkeys(f"{refusal.action} was refused: {refusal.error}" for refusal in others))[:3]
     queue = record.testbed.jobs_queue
     polled = {poll.queue for task in ledger.tasks.values() for poll in task.polls}
