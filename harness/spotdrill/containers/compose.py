@@ -1,6 +1,7 @@
 """Compose projects that belong to one run."""
 
 import json
+import logging
 import subprocess
 import sys
 from collections.abc import Callable
@@ -26,6 +27,7 @@ fcntl.flock(lock := os.open(sys.argv[1], os.O_RDONLY), fcntl.LOCK_SH)
 os.set_inheritable(lock, True)
 os.execvp(sys.argv[2], sys.argv[2:])
 """
+logging.getLogger("testcontainers").addHandler(logging.NullHandler())  # or it prints a failure that is reported anyway
 
 
 class _NamedCompose(DockerCompose):  # type: ignore[misc, unused-ignore]
