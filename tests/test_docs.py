@@ -1,21 +1,30 @@
 """The manual's commands, files and links are real."""
 
+import ast
 import importlib.util
+import os
 import re
 import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import click
 import pytest
+import yaml
 
 from spotdrill.cli import main
 from spotdrill.load.suite import find_scenario
+from spotdrill.spec.assumptions import Assumptions
+from spotdrill.spec.schema import schema_of
+from tests import reference
 from tests.support import ROOT, Command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OTHER_PAGES = [ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("workers/*/README.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHELL = ("sh", "console")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def commands(page):
@@ -94,23 +103,88 @@ def test_readmes_failure_is_what_its_command_prints(spotdrill):
 @pytest.mark.parametrize(
     ("page", "folder", "statuses"),
     [
-        ("scenarios.md", ".", [0, 0, 0]),
-        ("automation.md", ".", [0]),
-        ("simulate.md", "workers/drought-fallback", [1]),
+        ("docs/scenarios.md", ".", [0, 0]),
+        ("docs/automation.md", ".", [0]),
+        ("workers/drought-fallback/README.md", "workers/drought-fallback", [1]),
     ],
 )
 def test_commands_run_as_written(spotdrill, page, folder, statuses):
     """Exploring, containers and the standing testbed take longer, and have their commands run by their own tests."""
     shutil.copytree(ROOT / "workers", spotdrill.folder / "workers")
-    shell = (body for language, body in BLOCK.findall((ROOT / "docs" / page).read_text()) if language in SHELL)
+    shell = (body for language, body in BLOCK.findall((ROOT / page).read_text()) if language in SHELL)
     lines = [line.removeprefix("$ ") for body in shell for line in body.splitlines()]
     own = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("spotdrill ")]
     run = Command(spotdrill.folder / folder)
     assert [run(*args).status for args in own] == statuses
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/testbed.md"])
-def test_first_testbed_runs_the_first_scenario(spotdrill, page):
+def test_first_testbed_runs_the_first_scenario(spotdrill):
     spotdrill.write("worker.py", (ROOT / "workers/minimal/worker.py").read_text())
-    spotdrill.write("spotdrill.yaml", block(page, "yaml").replace("python worker.py", "${python} worker.py"))
+    spotdrill.write("spotdrill.yaml", block("README.md", "yaml").replace("python worker.py", "${python} worker.py"))
     assert spotdrill("run", spotdrill.write("example.yaml", block("docs/scenarios.md", "yaml"))).status == 0
+
+
+def test_the_walkthrough_leads_from_a_lost_job_to_the_gate(spotdrill):
+    env = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    worker, commands_run = spotdrill.folder / "worker.py", []
+    for language, body in BLOCK.findall((ROOT / "docs/walkthrough.md").read_text()):
+        if language == "console":
+            command, *shown = body.splitlines()
+            outcome = spotdrill(*shlex.split(command)[2:], env=env)
+            assert [line for line in shown if line not in outcome.output] == []
+            commands_run.append((command, outcome.status))
+        elif language == "diff":
+            lines = body.splitlines(keepends=True)
+            old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+            worker.write_text(worker.read_text().replace(old, new))
+        else:
+            spotdrill.write({"python": worker.name, "yaml": "spotdrill.yaml"}[language], body)
+    assert [status for _, status in commands_run] == [0, 1, 0]
+    gate = yaml.safe_load(block("docs/ci.md", "yaml"))["jobs"]["drill"]["steps"][-1]
+    assert commands_run[-1][0] == f"$ spotdrill run {gate['with']['args']}"
+
+
+def test_the_reference_is_current():
+    is_current = reference.PAGE.read_text() == reference.page()
+    assert is_current, "Run `python -m tests.reference`"
+
+
+def test_the_reference_gives_each_assumption_with_its_default():
+    section = reference.PAGE.read_text().partition("### assume")[2].partition("\n#")[0]
+    rows = re.findall(r"^- `(\w+)` \(`([^`]+)`", section, re.MULTILINE)
+    assert [name for name, _ in rows] == list(Assumptions.model_fields)
+    assert Assumptions.model_validate(dict(rows)) == Assumptions()
+
+
+def properties_in(schema):
+    if isinstance(schema, dict):
+        yield from schema.get("properties", {}).items()
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from properties_in(part)
+
+
+@pytest.mark.parametrize("kind", ["testbed", "scenario"])
+def test_every_key_is_described_in_the_schema_and_listed_in_the_reference(kind):
+    keys = list(properties_in(schema_of(kind)))
+    listed = re.findall(r"^(?: *- )?`([\w-]+)", reference.PAGE.read_text(), re.MULTILINE)
+    assert len(keys) > 200
+    assert [key for key, described in keys if not described.get("description") or key not in listed] == []
+
+
+def texts_in(path):
+    """Its strings, less its docstrings, with `…` for each part that is filled in."""
+    nodes = list(ast.walk(ast.parse(path.read_text())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value if isinstance(part, ast.Constant) else "…" for part in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            yield node.value
+
+
+def test_each_message_under_troubleshooting_is_one_that_spotdrill_prints():
+    source = "\n".join(text for path in (ROOT / "harness").rglob("*.py") for text in texts_in(path))
+    quoted = re.findall(r'"([^"]+)"', (ROOT / "docs/troubleshooting.md").read_text())
+    assert len(quoted) > 30
+    assert [message for message in quoted if message not in source] == []

@@ -1,7 +1,7 @@
 """Seeded sequences of SQS calls, each made to the gateway and straight to LocalStack. The answers must agree.
 
 LocalStack keeps real time, so a lease here is either released or outlasts the test. The gateway's lapses are held by
-test_queue_model.py. docs/emulation.md lists the known differences.
+test_queue_model.py. CONTRIBUTING.md lists the known differences.
 """
 
 import json

@@ -146,7 +146,8 @@ def test_the_manuals_examples_load(project, monkeypatch):
     fleet = json.loads((FILES / "probe-fleet.template.json").read_text())
     project.write("cdk.out/Shop.template.json", json.dumps(fleet | {"Parameters": {"Stage": {"Type": "String"}}}))
     project.write("messages.jsonl", '{"order": {"id": 1}}')
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/importing.md").read_text(), re.DOTALL)
+    pages = (ROOT / "docs/importing.md").read_text() + (ROOT / "docs/jobs.md").read_text()
+    examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
     assert [project.load(example).jobs_queue.name for example in examples] == ["jobs", "mcp-probe-batches", "urgent"]
 
 

@@ -1,4 +1,4 @@
-# The drought fallback as it was published. Each "Fault" marks one of those in docs/automation.md.
+# The drought fallback as it was published. Each "Fault" marks one of those in README.md.
 region: ap-northeast-1
 cluster: {name: tokyo}
 queues: {}

@@ -1,4 +1,4 @@
-# The drought fallback, corrected. Each "Fault" marks where one of those in docs/automation.md is mended.
+# The drought fallback, corrected. Each "Fault" marks where one of those in README.md is mended.
 region: ap-northeast-1
 cluster: {name: tokyo}
 queues: {}

@@ -1,4 +1,4 @@
-# The probe fleet as it was published, with the faults that docs/probe-fleet.md lists.
+# The probe fleet as it was published, with the faults that README.md lists.
 # Fault 7 would keep it from starting, so that one stands alone in as-published-scaling.yaml.
 cluster: {name: probe-fleet}
 

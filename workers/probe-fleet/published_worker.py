@@ -1,4 +1,4 @@
-"""The fleet's worker as it was published. The numbers are those of the faults in docs/probe-fleet.md."""
+"""The fleet's worker as it was published. The numbers are those of the faults in README.md."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-# The probe fleet, corrected. Each "Fault" marks where one of those in docs/probe-fleet.md is mended.
+# The probe fleet, corrected. Each "Fault" marks where one of those in README.md is mended.
 cluster: {name: probe-fleet}
 
 services:

@@ -32,11 +32,17 @@ class Metric(Model):
     """`service` or `queue` stands for the namespace and dimensions under which AWS publishes that one's metrics."""
 
     name: Text
+    """Such as `RunningTaskCount`."""
     service: Text | None = None
+    """The service whose metric it is."""
     queue: Text | None = None
+    """The queue whose metric it is."""
     namespace: Text | None = None
+    """For AWS's spelling, or a metric of your own."""
     dimensions: dict[str, Text] = Field(default_factory=dict)
+    """Those of `namespace`."""
     statistic: Statistic = "Average"
+    """Over each period."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -61,9 +67,13 @@ class Watched(Model):
     """The one time series that an alarm or a target tracking policy watches."""
 
     metric: Metric | None = None
-    expression: Text | None = None  # in place of `metric`: metric math over the ids below
+    """The one metric to watch."""
+    expression: Text | None = None
+    """In place of `metric`: metric math."""
     metrics: dict[str, Metric] = Field(default_factory=dict)
-    expressions: dict[str, Text] = Field(default_factory=dict)  # named parts of `expression`
+    """The expression's metrics, by id."""
+    expressions: dict[str, Text] = Field(default_factory=dict)
+    """Named parts of the expression."""
 
     @model_validator(mode="after")
     def _watches_one_series(self) -> Self:
@@ -104,18 +114,29 @@ class Watched(Model):
 
 class Alarm(Watched):
     description: Text = ""
+    """Free text."""
     comparison: Annotated[
         Comparison, BeforeValidator(_spelt_out), WithJsonSchema({"enum": [*_SIGNS, *_SIGNS.values()]})
     ]
+    """Or `>`, `>=`, `<`, `<=`."""
     threshold: float = Field(allow_inf_nan=False)
+    """What the value is compared with."""
     period: Annotated[Duration, AfterValidator(_is_period)] = 60
+    """Of one datapoint."""
     evaluation_periods: int = Field(1, ge=1)
-    datapoints_to_alarm: int | None = Field(None, ge=1)  # by default all the evaluation periods
+    """How many are looked at."""
+    datapoints_to_alarm: int | None = Field(None, ge=1)
+    """How many must breach. By default all."""
     treat_missing_data: Literal["missing", "ignore", "breaching", "notBreaching"] = "missing"
-    actions_enabled: bool = True  # if false it changes state, but calls nothing and scales nothing
-    alarm_actions: tuple[Text, ...] = ()  # SNS topics. A scaling policy names its alarm instead
+    """What a gap counts as."""
+    actions_enabled: bool = True
+    """If false it changes state, but calls and scales nothing."""
+    alarm_actions: tuple[Text, ...] = ()
+    """Topics or functions. A scaling policy names its alarm instead."""
     ok_actions: tuple[Text, ...] = ()
+    """The same, for OK."""
     insufficient_data_actions: tuple[Text, ...] = ()
+    """The same, for INSUFFICIENT_DATA."""
 
     @model_validator(mode="after")
     def _has_a_window_that_cloudwatch_allows(self) -> Self:

@@ -45,13 +45,21 @@ Expression = Annotated[Text, AfterValidator(check_expression)]
 
 class Function(Model):
     handler: Annotated[Text, _HANDLER]
-    code: Text = "."  # the folder that would be zipped
-    source: Text | None = None  # in place of `code`: the handler's file itself, as CloudFormation's ZipFile
-    runtime: Annotated[Text, _RUNTIME] | None = None  # by default, what the handler's file is
-    interpreter: Command | None = None  # by default spotdrill's own Python, or `node` on PATH
+    """Such as `index.handler`."""
+    code: Text = "."
+    """The folder that would be zipped."""
+    source: Text | None = None
+    """In place of `code`: the file's text, as in `ZipFile`. Needs `runtime`."""
+    runtime: Annotated[Text, _RUNTIME] | None = None
+    """Starts with `python` or `node`; the version is ignored. By default, the file's."""
+    interpreter: Command | None = None
+    """By default spotdrill's Python, or `node`."""
     timeout: Annotated[Duration, between(1, 900, "Lambda")] = 3
-    retries: int = Field(2, ge=0, le=2)  # of an asynchronous invocation
+    """Counts its sleeps and its CPU time."""
+    retries: int = Field(2, ge=0, le=2)
+    """Of an asynchronous invocation, after one minute and then two."""
     env: Environment = Field(default_factory=dict)
+    """It gets nothing else from your shell but `PATH`."""
 
     @model_validator(mode="after")
     def _has_a_language(self) -> Self:
@@ -62,17 +70,26 @@ class Function(Model):
 
 class InputTransformer(Model):
     input_paths: dict[str, JsonPath] = Field(default_factory=dict)
+    """JSONPaths, by name."""
     input_template: Text
+    """Text with `<name>` in it."""
 
 
 class Target(Model):
     function: Text | None = None
+    """A name or ARN."""
     state_machine: Text | None = None
+    """A name or ARN."""
     topic: Text | None = None
-    arn: Text | None = None  # of a universal target
+    """A name or ARN."""
+    arn: Text | None = None
+    """A universal target of ECS or CloudWatch."""
     input: Annotated[Any, BeforeValidator(_parsed)] = None
+    """JSON to send in place of the event."""
     input_path: JsonPath | None = None
+    """The part of the event to send."""
     input_transformer: InputTransformer | None = None
+    """Makes the input from the event."""
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
@@ -90,9 +107,13 @@ class Target(Model):
 
 class Rule(Model):
     pattern: Annotated[JsonObject, accepted_by(matcher)] | None = None
-    schedule: Expression | None = None  # in UTC
+    """An event pattern."""
+    schedule: Expression | None = None
+    """`cron(...)` or `rate(...)`, in UTC."""
     targets: tuple[Target, ...] = Field(min_length=1, max_length=5)
+    """Up to five, each with one thing to call."""
     enabled: bool = True
+    """Whether it fires."""
 
     @model_validator(mode="after")
     def _has_a_trigger(self) -> Self:
@@ -103,7 +124,9 @@ class Rule(Model):
 
 class StateMachine(Model):
     definition: Annotated[JsonObject, AfterValidator(check_definition)]
-    substitutions: dict[str, Text] = Field(default_factory=dict)  # for each `${Name}` in the definition
+    """States Language: a mapping, JSON text or a file's name."""
+    substitutions: dict[str, Text] = Field(default_factory=dict)
+    """A value for each `${Name}`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -117,24 +140,36 @@ class StateMachine(Model):
 
 
 class Topic(Model):
-    subscriptions: tuple[Text, ...] = ()  # functions
+    subscriptions: tuple[Text, ...] = ()
+    """Functions."""
 
 
 class Schedule(Model):
     expression: Expression
+    """`cron(...)`, `rate(...)` or `at(...)`."""
     timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"
+    """Of the expression."""
     target: Target
+    """What it calls."""
     enabled: bool = True
+    """Whether it fires."""
 
 
 class Automation(Model):
     functions: dict[Name, Function] = Field(default_factory=dict)
+    """Lambda functions."""
     rules: dict[str, Rule] = Field(default_factory=dict)
+    """EventBridge rules."""
     state_machines: dict[Name, StateMachine] = Field(default_factory=dict)
+    """Step Functions."""
     topics: dict[Name, Annotated[Topic, BeforeValidator(lambda topic: topic or {})]] = Field(default_factory=dict)
+    """SNS topics."""
     schedules: dict[str, Schedule] = Field(default_factory=dict)
-    delivery_time: Annotated[Duration, between(0.01, 900, "spotdrill")] = 0.5  # from an event to its target
-    hang_after: Annotated[Duration, between(0.1, 900, "spotdrill")] = 15  # real time with no return and no sleep
+    """EventBridge Scheduler's schedules."""
+    delivery_time: Annotated[Duration, between(0.01, 900, "spotdrill")] = 0.5
+    """From an event to its target."""
+    hang_after: Annotated[Duration, between(0.1, 900, "spotdrill")] = 15
+    """Real time with no return or sleep, after which a handler has hung."""
 
     @model_validator(mode="before")
     @classmethod

@@ -17,8 +17,11 @@ def zone_letter(zone: str) -> str:
 
 class ClusterSettings(Model):
     name: Name = "spotdrill"
+    """As the API knows it."""
     zones: tuple[Annotated[Text, AfterValidator(zone_letter)], ...] = Field(("a", "b", "c"), min_length=1)
-    container_insights: bool = True  # without it there is no RunningTaskCount
+    """Where tasks are placed."""
+    container_insights: bool = True
+    """Without it, task counts are not published."""
 
     def zone_names(self, region: str) -> list[str]:
         return [region + letter for letter in dict.fromkeys(self.zones)]

@@ -18,14 +18,22 @@ DependencyName = Annotated[
 
 
 class Dependency(Model):
-    server: Literal["postgres", "redis"] | None = None  # one that spotdrill knows how to start, in either runtime
+    server: Literal["postgres", "redis"] | None = None
+    """One that spotdrill can start in either runtime. May stand alone."""
     command: Command | None = None
+    """Any server. It must stay in the foreground and listen on `${port}` of 127.0.0.1."""
     image: EarlyText | None = None
-    port: int | None = Field(None, ge=1, le=65_535)  # in its container. By default the one that the image exposes
+    """Any image. It replaces the default of `server`, and `command` runs in it."""
+    port: int | None = Field(None, ge=1, le=65_535)
+    """The container's. By default one that the image exposes."""
     env: Environment = Field(default_factory=dict)
-    sql: Text | None = None  # a file, run before all else
-    setup: Command | None = None  # run once all dependencies are ready, as `jobs.before` is
+    """These and `command` may use `${port}`, `${scratch}`, `${python}` and `${env.NAME}`."""
+    sql: Text | None = None
+    """A file that `server: postgres` runs first. It cannot hold psql's own commands."""
+    setup: Command | None = None
+    """A command such as your migrations, run as `jobs.before` is once all dependencies are ready."""
     start_timeout: Duration = 120
+    """For a process's port to accept."""
 
     _short_form = bare_value_is("server")
 

@@ -25,9 +25,13 @@ Platform = Annotated[Text, matching(r"linux/\w+(/\w+)?", "is {!r}. Write it like
 
 class Build(Model):
     context: Text = "."
-    dockerfile: Text = "Dockerfile"  # from the context, as in Compose
+    """A folder. May stand alone."""
+    dockerfile: Text = "Dockerfile"
+    """From the context."""
     target: Text | None = None
+    """A stage."""
     args: dict[str, EarlyText] = Field(default_factory=dict)
+    """Build arguments."""
 
     _short_form = bare_value_is("context")
 
@@ -36,8 +40,11 @@ class Volume(Model):
     """A path of this machine, or a name for an empty volume that the containers of one task share."""
 
     source: EarlyText
+    """A path, or the name of an empty volume that one task's containers share."""
     target: Text
+    """The path in the container."""
     read_only: bool = False
+    """As `:ro`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -58,6 +65,8 @@ class ComposeFile(Model):
     """The team's own Compose file."""
 
     file: Text
-    services: tuple[Text, ...] = ()  # by default all
+    """Its path. May stand alone."""
+    services: tuple[Text, ...] = ()
+    """By default all."""
 
     _short_form = bare_value_is("file")

@@ -14,12 +14,19 @@ _STORES = ("dynamodb", "s3", "sqs", "sns", "http", "stub")
 
 class Writes(Model):
     dynamodb: Text | None = None
+    """A table. Unless `resources` declares it, its key comes from the worker's first use."""
     s3: Text | None = None
+    """A bucket."""
     sqs: QueueName | None = None
+    """Another queue."""
     sns: Text | None = None
+    """A topic."""
     http: Text | None = None
+    """A name for `${results.url}`. `writes: http` needs none."""
     stub: Text | None = None
-    match: Pattern | None = None  # tells the final write from a claim in the same store
+    """A stub."""
+    match: Pattern | None = None
+    """A pattern that tells the final write from a claim in the same store."""
 
     @model_validator(mode="after")
     def _names_one_store(self) -> Self:
@@ -43,9 +50,13 @@ class Sign(Model):
     """One kind of evidence."""
 
     log: Pattern | None = None
+    """A pattern for an output line that holds the id."""
     writes: Writes | None = None
+    """A successful write that holds the id, to a store that spotdrill creates."""
     check: Command | None = None
-    stub: Text | None = None  # short for `writes: {stub: NAME}`
+    """A command that prints the ids of finished jobs. It gets the worker's `env`."""
+    stub: Text | None = None
+    """A stub that accepted a call with the id, other than a read."""
 
     @model_validator(mode="before")
     @classmethod
@@ -75,6 +86,7 @@ class Sign(Model):
 
 class Done(Sign):
     all: tuple[Sign, ...] | None = Field(None, min_length=1)
+    """A list of kinds, each of which a job needs."""
 
     @model_validator(mode="after")
     def _has_no_part_twice(self) -> Self:

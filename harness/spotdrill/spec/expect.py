@@ -62,7 +62,9 @@ class Rule(Model):
     """Something that must never happen."""
 
     log: Pattern | None = None
-    check: Command | None = None  # prints the ids that break the rule
+    """A pattern that no output line may match."""
+    check: Command | None = None
+    """A command that prints the ids which break the rule."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
@@ -79,18 +81,31 @@ Rules = Annotated[
 
 class Expect(Model):
     never: Rules = ()
+    """A rule or a list of them. Gives `forbidden`."""
     max_hidden: Duration = 20
+    """How long a task that had notice may leave a message hidden. Gives `stranded`."""
     max_duplicates: int | None = Field(None, ge=0)
-    max_delay: Duration | None = None  # from a job's sending to its first being done
-    max_gap: Duration | None = None  # between one cycle's result and the next, for each place in the cycle
-    min_running: Counts = None  # a bare number is about the main service
+    """Repeats in one scenario."""
+    max_delay: Duration | None = None
+    """From a job's sending to its first result. Gives `late`."""
+    max_gap: Duration | None = None
+    """With no result, for each place in the cycle of `jobs.every`, or else for all jobs. Gives `gap`."""
+    min_running: Counts = None
+    """Tasks, by service. A bare number is about the main one. Gives `downtime`."""
     max_running: Counts = None
-    max_downtime: Durations = None  # in all, with no task running; a bare duration is about each service
-    max_unserved: Duration | None = None  # in all, with no task of any service taking from the jobs' queue
+    """As `min_running`."""
+    max_downtime: Durations = None
+    """In all, with tasks desired and none running. By service, or bare for each. Gives `downtime`."""
+    max_unserved: Duration | None = None
+    """The same, for all the services on the jobs' queue together."""
     alarms: dict[str, Literal["fires", "quiet"]] = Field(default_factory=dict)
-    ends_on: Providers = None  # of every task at the end; a bare one is about each service
-    max_deployments: Counts = None  # a bare number is about each service
-    min_posts: int | None = Field(None, ge=1)  # to ${webhook.url}
+    """Whether each must reach ALARM or never. Gives `alarm`."""
+    ends_on: Providers = None
+    """Every task's provider at the end. By service, or bare for each. Gives `recovery`."""
+    max_deployments: Counts = None
+    """By service, or bare for each. Gives `recovery`."""
+    min_posts: int | None = Field(None, ge=1)
+    """To `${webhook.url}`. Gives `recovery`."""
 
     @property
     def is_timed(self) -> bool:

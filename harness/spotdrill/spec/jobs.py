@@ -43,7 +43,9 @@ class IdForm(Model):
     """With neither, an id looks like job-1a2b3c4d."""
 
     form: Literal["uuid", "integer"] | None = None
-    printed: Pattern | None = None  # finds the id that the app has made, in the output of `send` or else of `before`
+    """May stand alone. An integer has nine digits, and is a number where it is a whole value."""
+    printed: Pattern | None = None
+    """A pattern whose group finds the app's own id in the output of `send`, or else of `before`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -64,8 +66,10 @@ class IdForm(Model):
 class Content(Model):
     """What an object holds."""
 
-    file: Text | None = None  # its bytes, as they are
+    file: Text | None = None
+    """A file's bytes."""
     text: Body | None = None
+    """Text, with its variables filled in. May stand alone."""
 
     _short_form = bare_value_is("text")
 
@@ -80,7 +84,9 @@ class Attribute(Model):
     """A message attribute. A binary one holds the UTF-8 of its value."""
 
     value: Annotated[Text, Field(min_length=1)]
+    """May stand alone, and a number is then a Number."""
     type: Literal["String", "Number", "Binary"] = "String"
+    """Binary holds the value's UTF-8."""
 
     @model_validator(mode="before")
     @classmethod
@@ -93,9 +99,12 @@ class Attribute(Model):
 class Envelope(Model):
     """How a job reaches the queue. With both, the bucket's event goes through the topic."""
 
-    s3: Text | None = None  # the body is an object in this bucket, and the message is the event of its upload
+    s3: Text | None = None
+    """A bucket. The body is uploaded, and the message is its `ObjectCreated:Put` event."""
     key: Text = "${job.id}.json"
-    sns: Text | None = None  # the message is a notification from this topic
+    """The object's."""
+    sns: Text | None = None
+    """A topic. The message arrives inside an unsigned notification."""
 
     @model_validator(mode="before")
     @classmethod
@@ -115,24 +124,43 @@ class Envelope(Model):
 
 class Jobs(Model):
     count: int = Field(4, ge=0, le=MAX_JOBS)
+    """How many a scenario sends. 0 where a service of yours sends them."""
     id: IdForm = Field(default_factory=IdForm)
-    queue: Text | None = None  # by default the first
-    queues: tuple[Text, ...] = ()  # in place of `queue`: the jobs go to each in turn
+    """By default like `job-1a2b3c4d`, and new in every run."""
+    queue: Text | None = None
+    """By default the first."""
+    queues: tuple[Text, ...] = ()
+    """In place of `queue`: each gets a job in turn."""
     body: Body = '{"id": "${job.id}"}'
-    samples: Text | None = None  # in place of `body`: a file of bodies, used in turn
-    id_field: Text | None = None  # the field of a sample that takes the id
+    """Text or a mapping."""
+    samples: Text | None = None
+    """A file of bodies, used in turn: one a line, a JSON list, or the output of `aws sqs receive-message`."""
+    id_field: Text | None = None
+    """The field of a sample that takes the id, such as `order.id`. Otherwise write `${job.id}` in each."""
     attributes: dict[str, Attribute] = Field(default_factory=dict, max_length=_MAX_ATTRIBUTES)
+    """Up to ten message attributes."""
     envelope: Envelope | None = None
+    """`sns`, `s3`, or a mapping of either or both."""
     items: int | None = Field(None, ge=1, le=10_000)
+    """Makes each job a batch of so many. `${job.items}` is a JSON list of ids, and each must get done."""
     send: Command | None = None
+    """Your own producer's command. It runs ahead of time, and what it sent is replayed."""
     before: Command | None = None
-    rows: dict[Text, dict[str, Any]] = Field(default_factory=dict)  # by table
-    objects: dict[Text, Content] = Field(default_factory=dict)  # by BUCKET/KEY
+    """A command to run for each job, with the worker's `env`. Its writes are not evidence."""
+    rows: dict[Text, dict[str, Any]] = Field(default_factory=dict)
+    """A DynamoDB item for each job, by table. An undeclared table's key is the first field with `${job.id}`."""
+    objects: dict[Text, Content] = Field(default_factory=dict)
+    """An S3 object for each job, by `BUCKET/KEY`."""
     slow: Body | None = None
+    """A body that outlasts the drain. Enables `interrupt-stuck`."""
     poison: Body | None = None
-    groups: int = Field(1, ge=1)  # FIFO message groups
-    every: Annotated[Duration, between(0.1, 86_400, "spotdrill")] | None = None  # send `count` jobs in each period
+    """A body that can never be handled. Enables `poison`."""
+    groups: int = Field(1, ge=1)
+    """FIFO message groups."""
+    every: Annotated[Duration, between(0.1, 86_400, "spotdrill")] | None = None
+    """Sends `count` jobs in each such period."""
     max_duration: Duration | None = None
+    """The longest that a healthy job takes, by default 30s. No job is called lost or unfinished sooner."""
 
     @model_validator(mode="before")
     @classmethod

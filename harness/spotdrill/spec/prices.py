@@ -21,15 +21,22 @@ class Rate(Model):
     """US dollars an hour."""
 
     vcpu: float = Field(ge=0, allow_inf_nan=False)
+    """Dollars an hour."""
     gb: float = Field(ge=0, allow_inf_nan=False)
+    """Dollars an hour."""
 
 
 class Prices(Model):
     as_of: Text | None = None
+    """A date, for the output."""
     on_demand: dict[Architecture, Rate] = Field(default_factory=dict)
+    """Rates by architecture."""
     spot: dict[Architecture, Rate] = Field(default_factory=dict)
-    spot_discount: Share | None = None  # off On-Demand, for an architecture with no `spot` rate
-    savings_plan: Share = 0  # off On-Demand. No plan covers Spot
+    """The same, for Spot."""
+    spot_discount: Share | None = None
+    """A share off On-Demand, where `spot` has no rate."""
+    savings_plan: Share = 0
+    """A share off every On-Demand hour. No plan covers Spot."""
 
 
 @dataclass(frozen=True, slots=True)

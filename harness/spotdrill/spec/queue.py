@@ -24,14 +24,23 @@ Seconds = Annotated[Duration, AfterValidator(_is_whole)]
 
 class Queue(Model):
     name: QueueName
+    """By default its key, or `jobs` under `queue`. With only a name, it takes the worker's own CreateQueue."""
     visibility_timeout: Annotated[Seconds, between(0, 43_200, "SQS")] = 30
+    """How long a receive hides a message."""
     max_receive_count: int | None = Field(None, ge=1, le=1000)
+    """Adds a dead-letter queue."""
     dead_letter_queue: QueueName | None = None
+    """By default `NAME-dlq`."""
     fifo: bool = False
+    """Its name gains `.fifo`."""
     content_based_deduplication: bool = False
+    """For a FIFO queue."""
     delay: Annotated[Seconds, between(0, 900, "SQS")] = 0
+    """Of each new message."""
     wait_time: Annotated[Seconds, between(0, 20, "SQS")] = 0
+    """Of a receive that states none."""
     retention: Annotated[Seconds, between(60, 1_209_600, "SQS")] = 345_600
+    """Older messages are dropped."""
 
     @model_validator(mode="after")
     def _has_a_count_for_its_dead_letters(self) -> Self:

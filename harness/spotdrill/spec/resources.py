@@ -18,14 +18,20 @@ _OBJECT = matching(rf"(?s){BUCKET_NAME.pattern}/.+", "is not a bucket and a key.
 
 class Keys(Model):
     key: Text = "id"
+    """The partition key."""
     key_type: KeyType = "S"
+    """Its type."""
     sort_key: Text | None = None
+    """If it has one."""
     sort_key_type: KeyType = "S"
+    """Its type."""
 
 
 class Table(Keys):
     indexes: dict[str, Keys] = Field(default_factory=dict)
+    """Global secondary indexes."""
     items: tuple[dict[str, Any], ...] = ()
+    """What it starts with."""
 
     @model_validator(mode="before")
     @classmethod
@@ -43,8 +49,14 @@ class Table(Keys):
 
 class Resources(Model):
     tables: dict[str, Table] = Field(default_factory=dict)
+    """DynamoDB tables."""
     buckets: tuple[Annotated[Text, _BUCKET], ...] = ()
+    """Their names."""
     objects: dict[Annotated[str, _OBJECT], Body] = Field(default_factory=dict)
+    """Contents, by `BUCKET/KEY`."""
     topics: tuple[Text, ...] = ()
+    """Their names."""
     parameters: dict[str, Body] = Field(default_factory=dict)
+    """SSM's, by name."""
     secrets: dict[str, Body] = Field(default_factory=dict)
+    """Secrets Manager's, by name."""

@@ -21,8 +21,11 @@ class Step(Model):
     """The bounds are offsets from the alarm's threshold."""
 
     lower: float | None = Field(None, allow_inf_nan=False)
+    """An offset from the alarm's threshold."""
     upper: float | None = Field(None, allow_inf_nan=False)
+    """Likewise."""
     adjustment: int
+    """As `adjustment_type` says."""
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
@@ -41,13 +44,21 @@ class Policy(Model):
     """A step policy."""
 
     alarm: Text
-    state: Literal["ALARM", "OK", "INSUFFICIENT_DATA"] = "ALARM"  # it acts while the alarm is in this state
-    name: Text | None = None  # for the API; by default the alarm's
+    """Its name."""
+    state: Literal["ALARM", "OK", "INSUFFICIENT_DATA"] = "ALARM"
+    """It acts each minute in this state."""
+    name: Text | None = None
+    """For the API. By default the alarm's."""
     steps: tuple[Step, ...] = Field(min_length=1, max_length=20)
+    """Each has one bound or both."""
     adjustment_type: Literal["ChangeInCapacity", "PercentChangeInCapacity", "ExactCapacity"] = "ChangeInCapacity"
-    min_adjustment_magnitude: int = Field(1, ge=1)  # of a percentage
+    """A percentage rounds toward zero."""
+    min_adjustment_magnitude: int = Field(1, ge=1)
+    """The least that a percentage moves."""
     cooldown: Duration = 300
-    aggregation: Literal["Average", "Minimum", "Maximum"] | None = None  # of the alarm's points; by default the newest
+    """After it acts."""
+    aggregation: Literal["Average", "Minimum", "Maximum"] | None = None
+    """Of the alarm's datapoints. By default the newest counts."""
 
     @model_validator(mode="after")
     def _has_steps_that_aws_accepts(self) -> Self:
@@ -71,20 +82,32 @@ class Tracking(Watched):
     """A target tracking policy."""
 
     name: Text | None = None
+    """For the API."""
     target: float = Field(gt=0, allow_inf_nan=False)
+    """The value to hold."""
     scale_out_cooldown: Duration = 300
+    """After it adds tasks."""
     scale_in_cooldown: Duration = 300
+    """After it removes them."""
     disable_scale_in: bool = False
+    """It only adds."""
 
 
 class ScheduledAction(Model):
     name: Text | None = None
+    """For the API."""
     schedule: Annotated[Text, AfterValidator(check_expression)]
+    """`cron(...)`, `rate(...)` or `at(...)`."""
     timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"
-    start: datetime | None = None  # it does not run before this, nor after `end`. With no offset, these are UTC
+    """Of the schedule."""
+    start: datetime | None = None
+    """It does not run before this. With no offset, UTC."""
     end: datetime | None = None
+    """Nor after this."""
     min_capacity: int | None = Field(None, ge=0, le=MAX_TASKS)
+    """The new minimum."""
     max_capacity: int | None = Field(None, ge=0, le=MAX_TASKS)
+    """The new maximum."""
 
     @model_validator(mode="after")
     def _sets_a_range(self) -> Self:
@@ -97,11 +120,17 @@ class ScheduledAction(Model):
 
 class Scaling(Model):
     min_capacity: int = Field(ge=0, le=MAX_TASKS)
+    """The fewest tasks."""
     max_capacity: int = Field(ge=0, le=MAX_TASKS)
+    """The most."""
     policies: tuple[Policy, ...] = ()
+    """Step policies."""
     tracking: tuple[Tracking, ...] = ()
+    """Target tracking policies."""
     scheduled: tuple[ScheduledAction, ...] = ()
+    """Scheduled actions."""
     suspended: tuple[Suspension, ...] = ()
+    """The kinds that do not act."""
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:

@@ -26,15 +26,25 @@ class Step(Model):
     """With neither `at` nor `after`, a step follows the one before at once."""
 
     at: Literal[Point, Moment] | None = None
-    when: Phase | None = None  # which arrivals count; by default all
-    call: CallName | None = None  # which calls count at `calling` and `called`; by default all
+    """A point; or `steady`, when every service has its tasks; or `stopped`, when the last victims have ended."""
+    when: Phase | None = None
+    """Which arrivals count: those after notice, those with a job received before, or the rest."""
+    call: CallName | None = None
+    """At `calling` and `called`: `dynamodb`, `dynamodb:PutItem` or `dynamodb:PutItem/results`."""
     nth: int = Field(1, ge=1)
-    service: Text | None = None  # whose tasks `at` watches; by default every consumer's
+    """Which arrival."""
+    service: Text | None = None
+    """Whose tasks `at` watches. By default every consumer's."""
     after: Duration | None = None
-    before: Literal["poll-ends"] | None = None  # cuts `after` short, to come while the last victims' polls are open
+    """A time from the step before. With neither this nor `at`, it follows at once."""
+    before: Literal["poll-ends"] | None = None
+    """Cuts `after` short, to just before the last victims' open poll runs out."""
     do: Action
-    hold: Duration | None = None  # keeps the caught call waiting after the fault; the task's own limits may shorten it
-    optional: bool = False  # if it never lands, the scenario is skipped, not inconclusive
+    """One fault, alone or with its settings."""
+    hold: Duration | None = None
+    """Keeps the caught call waiting after the fault, for at most a third of stopTimeout or a lease."""
+    optional: bool = False
+    """If it never lands, the scenario is skipped, not inconclusive."""
 
     @model_validator(mode="after")
     def _has_one_trigger(self) -> Self:
@@ -63,11 +73,17 @@ class Step(Model):
 
 class Scenario(Model):
     version: Literal[1] = 1
+    """Of the format."""
     description: Text = ""
+    """Shown by `spotdrill list`."""
     steps: tuple[Step, ...] = ()
+    """Played in order."""
     duration: Duration | None = None
-    start: datetime | None = None  # the date and time on the harness's clock; by default now
-    needs: tuple[Need, ...] = ()  # without these the scenario is skipped
+    """The least time on the clock. A run goes on until its steps are over and its jobs settled."""
+    start: datetime | None = None
+    """The clock's first date and time. With no offset, UTC. By default now."""
+    needs: tuple[Need, ...] = ()
+    """It is skipped without these. `retries` is a third receive."""
 
     @property
     def start_epoch(self) -> float | None:

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from typing import Any, Literal
 
-from pydantic import create_model
+from pydantic import ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
+from spotdrill.spec.descriptions import descriptions
 from spotdrill.spec.done import Writes
 from spotdrill.spec.faults import Action
 from spotdrill.spec.queue import Queue
@@ -16,6 +17,26 @@ from spotdrill.spec.testbed import Testbed
 
 # A value of each type that a short form can have.
 _BARE_VALUES = {"string": "a:/b", "integer": 1, "number": 0.5, "boolean": True, "array": ["a"]}
+
+
+class _ShortForms(Testbed):
+    worker: Service | None = None
+    """Short for the service named `worker`."""
+    service: Service | None = None
+    """The same, so that its scheduling can stand apart."""
+    queue: Queue | None = None
+    """Short for one entry of `queues`."""
+
+
+class TestbedFile(_ShortForms):
+    model_config = ConfigDict(title="spotdrill testbed")
+
+    source: Source | None = Field(None, alias="from")
+    """Your own infrastructure file, which is read at each run. Other keys override it."""
+
+
+class ScenarioFile(Scenario, _ShortForms):
+    model_config = ConfigDict(title="spotdrill scenario")
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -47,6 +68,8 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         described, model = super().model_schema(schema), schema["cls"]
+        for key, description in descriptions(model).items():
+            described["properties"][key] = described["properties"][key] | {"description": description}
         if model is Writes:
             return _or(described, {"const": "http"})
         if model is Action:
@@ -78,8 +101,5 @@ def _or(described: JsonSchemaValue, *others: JsonSchemaValue) -> JsonSchemaValue
 
 
 def schema_of(kind: Literal["testbed", "scenario"]) -> dict[str, Any]:
-    short_forms: dict[str, Any] = {"worker": (Service, None), "service": (Service, None), "queue": (Queue, None)}
-    bases = (Testbed,) if kind == "testbed" else (Scenario, Testbed)
-    imports: dict[str, Any] = {"from": (Source, None)} if kind == "testbed" else {}
-    model = create_model(f"spotdrill {kind}", __base__=bases, **imports, **short_forms)
+    model = TestbedFile if kind == "testbed" else ScenarioFile
     return {"$schema": _AsWritten.schema_dialect, **model.model_json_schema(schema_generator=_AsWritten)}

@@ -16,8 +16,11 @@ Provider = Literal["FARGATE", "FARGATE_SPOT"]
 
 class CapacityProvider(Model):
     name: Provider
+    """May stand alone."""
     weight: int = Field(1, ge=0, le=1000)
+    """Its share of the tasks beyond the base."""
     base: int = Field(0, ge=0, le=100_000)
+    """Tasks that it gets first."""
 
     _short_form = bare_value_is("name")
 
@@ -41,26 +44,44 @@ def check_strategy(strategy: Strategy) -> Strategy:
 
 class CircuitBreaker(Model):
     rollback: bool = False
-    threshold: int | None = Field(None, ge=1)  # failed tasks; by default half the desired count, within 3 to 200
+    """Whether the last completed deployment returns."""
+    threshold: int | None = Field(None, ge=1)
+    """Failed tasks. By default half the desired count, within 3 to 200."""
 
 
 class Service(Worker):
-    queue: Text | None = None  # its QUEUE_URL; by default the queue that the jobs go to
-    consumer: bool = True  # false for a service that never receives from a queue
-    clock: Literal["harness", "real"] = "harness"  # `real` forbids jumps while it runs
+    queue: Text | None = None
+    """Its `QUEUE_URL`. By default the jobs' queue."""
+    consumer: bool = True
+    """False if it never receives from a queue."""
+    clock: Literal["harness", "real"] = "harness"
+    """`real` forbids jumps while it runs."""
     desired_count: int = Field(1, ge=0, le=MAX_TASKS)
+    """The first tasks start with no launch time."""
     capacity_providers: Annotated[Strategy, AfterValidator(check_strategy)] = (CapacityProvider(name="FARGATE_SPOT"),)
+    """Its strategy."""
     launch_time: Duration = 30
-    launch_jitter: Duration = 0  # each launch takes up to this much longer, drawn from the seed
+    """Of each later task."""
+    launch_jitter: Duration = 0
+    """A launch takes up to this much longer, by the seed."""
     architecture: Literal["X86_64", "ARM64"] = "X86_64"
+    """For events and cost only."""
     minimum_healthy_percent: int = Field(100, ge=0, le=100)
+    """Rounds up."""
     maximum_percent: int = Field(200, ge=100)
-    healthy_after: Duration = 40  # until a new task counts toward the minimum; this is ECS's with no health check
+    """Rounds down."""
+    healthy_after: Duration = 40
+    """When a task with no health check counts toward the minimum. The default is ECS's."""
     circuit_breaker: Annotated[CircuitBreaker | None, BeforeValidator(switch_is_default)] = None
+    """`true`, or a mapping."""
     health_check_grace_period: Duration = 0
+    """How long a new task's failed checks are disregarded."""
     zone_rebalancing: bool = False
+    """Evens out zones that differ by two tasks or more."""
     scaling: Scaling | None = None
+    """Application Auto Scaling."""
     utilization: Utilization = Field(default_factory=Utilization)
+    """In percent of what the task reserves. A rehearsal cannot measure it."""
 
     @model_validator(mode="after")
     def _leaves_room_to_deploy(self) -> Self:

@@ -16,9 +16,13 @@ class Bursts(Model):
     """Jobs that arrive together: at random times, or on a schedule."""
 
     jobs: int = Field(ge=1, le=10**12)
-    over: Annotated[Duration, between(0, 86_400, "spotdrill")] = 0  # how long they take to arrive
-    every: Interval | None = None  # the mean gap
+    """How many."""
+    over: Annotated[Duration, between(0, 86_400, "spotdrill")] = 0
+    """How long they take to arrive."""
+    every: Interval | None = None
+    """The mean gap."""
     schedule: Annotated[Text, AfterValidator(check_expression)] | None = None
+    """In place of `every`: such as `cron(...)`."""
 
     @model_validator(mode="after")
     def _has_one_timing(self) -> Self:
@@ -36,28 +40,42 @@ def _divides_the_day(shape: tuple[float, ...]) -> tuple[float, ...]:
 class Load(Model):
     """Work that flows into the jobs' queue."""
 
-    jobs: float = Field(0, ge=0, le=10**12)  # in each `per`, on average
+    jobs: float = Field(0, ge=0, le=10**12)
+    """In each `per`, on average."""
     per: Annotated[Duration, between(0.001, _DECADE, "spotdrill")] = 60
+    """The rate's unit."""
     job_time: Annotated[Duration, between(0.001, 43_200, "spotdrill")]
-    concurrency: int = Field(1, ge=1)  # jobs that one task works on at once
-    # How the rate is shared among equal parts of each day, from midnight.
+    """Of one job."""
+    concurrency: int = Field(1, ge=1)
+    """Jobs that one task works on at once."""
     daily: Annotated[tuple[Weight, ...], Field(max_length=288), AfterValidator(_divides_the_day)] = (1,)
+    """Shares of the rate for equal parts of a day, such as `[1, 1, 4, 2]`."""
     bursts: tuple[Bursts, ...] = ()
-    timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"  # of `daily` and of the bursts' schedules
+    """Jobs that arrive together."""
+    timezone: Annotated[Text, AfterValidator(check_zone)] = "UTC"
+    """Of `daily` and the bursts."""
 
 
 class Interruptions(Model):
-    every: Interval  # the mean life of one Spot task
+    every: Interval
+    """The mean life of one Spot task."""
 
 
 class Droughts(Model):
-    every: Interval  # the mean time from the end of one to the start of the next
-    duration: Interval = Field(alias="for")  # their mean length
-    reclaims: float = Field(1, ge=0, le=1)  # the chance that each running Spot task is taken as one begins
+    every: Interval
+    """The mean gap."""
+    duration: Interval = Field(alias="for")
+    """The mean length."""
+    reclaims: float = Field(1, ge=0, le=1)
+    """The chance that each Spot task is taken as one begins."""
 
 
 class Simulation(Model):
     load: Load | None = None
+    """Work for the jobs' queue. By default from `jobs.every` and `jobs.max_duration`."""
     interruptions: Interruptions | None = None
+    """At random."""
     droughts: Droughts | None = None
-    stop_time: Duration = 1  # from the stop signal to a task's exit
+    """At random."""
+    stop_time: Duration = 1
+    """From the stop signal to a task's exit."""

@@ -27,10 +27,15 @@ HeaderValue = Annotated[Text, matching(r"[^\r\n]*", "is {!r}, but a header has o
 
 class Reply(Model):
     status: int = Field(200, ge=200, le=599)
+    """May stand alone."""
     content: JsonValue = Field(default_factory=dict, alias="json")
+    """The body, as JSON."""
     body: Text | None = None
+    """The body, as text."""
     headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
+    """By name."""
     delay: Duration | None = None
+    """By default the stub's."""
 
     _short_form = bare_value_is("status", int)
 
@@ -42,10 +47,14 @@ class Reply(Model):
 
 
 class Route(Model):
-    method: Method | None = None  # by default any
+    method: Method | None = None
+    """By default any."""
     path: Path
+    """`*`, `{name}` and `:name` match any text."""
     reply: Reply = Field(default_factory=Reply)
-    once: bool | None = None  # by default the stub's
+    """Its keys may stand beside `path`."""
+    once: bool | None = None
+    """By default the stub's."""
 
     @model_validator(mode="before")
     @classmethod
@@ -73,11 +82,17 @@ def _as_routes(routes: Any) -> Any:
 
 class Stub(Model):
     host: Hosts = ()
+    """Names such as `*.vendor.com`, on ports 443 and 80. With none, use `${stubs.NAME.url}`."""
     routes: Annotated[tuple[Route, ...], BeforeValidator(_as_routes, tuple[Route, ...] | dict[str, Any])] = ()
-    reply: Reply | None = None  # to a call that no route matches. With no routes, by default 200 and {}
+    """A list, or a mapping such as `POST /v1/charges: REPLY`. The first match wins."""
+    reply: Reply | None = None
+    """Where no route matches. By default 200 and `{}`, or 404 if there are routes."""
     delay: Duration = 0
+    """A call takes effect as it arrives, and its reply waits."""
     once: bool = False
-    idempotency_key: Text = "Idempotency-Key"  # a header, or a field of the query, the form or the JSON
+    """Each call but GET, HEAD and OPTIONS must happen once for a job."""
+    idempotency_key: Text = "Idempotency-Key"
+    """A header, or a field of the query, form or JSON. Case, `-`, `_` and a leading `X-` do not matter."""
 
     _short_form = bare_value_is("host")
 

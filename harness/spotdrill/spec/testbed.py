@@ -28,26 +28,47 @@ class Testbed(Model):
     __test__ = False  # pytest collects classes named Test*
 
     version: Literal[1] = 1
-    folder: Text = "."  # relative paths start here; by default the file's own folder
+    """Of the format."""
+    folder: Text = "."
+    """Where relative paths start, from the file's own folder."""
     region: Name = "us-east-1"
+    """For tasks, ARNs and prices."""
     services: dict[Name, Service] = Field(min_length=1)
+    """ECS services, each with what its tasks run."""
     queues: dict[str, Queue] = Field(default_factory=dict)
+    """SQS queues. With `{}`, the verdict is on downtime."""
     jobs: Jobs = Field(default_factory=Jobs)
+    """The work that is sent."""
     done: Done | None = None
+    """The evidence that a job is finished. Give one kind."""
     resources: Resources = Field(default_factory=Resources)
+    """What exists before a worker starts."""
     stubs: dict[Name, Stub] = Field(default_factory=dict)
+    """Stand-ins for HTTP services."""
     dependencies: dict[DependencyName, Dependency] = Field(default_factory=dict)
+    """Real servers, fresh for each scenario."""
     compose: ComposeFile | None = None
+    """Your Compose file, whose services become dependencies."""
     network: Network = "closed"
+    """`open` gives tasks and handlers a way out."""
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+    """The ECS cluster."""
     alarms: dict[str, Alarm] = Field(default_factory=dict)
+    """CloudWatch alarms."""
     automation: Automation = Field(default_factory=Automation)
+    """What reacts to the cluster."""
     prices: Prices = Field(default_factory=Prices)
+    """In place of the listed Fargate prices."""
     simulate: Simulation = Field(default_factory=Simulation)
+    """Chance and load. `spotdrill run` ignores it."""
     expect: Expect = Field(default_factory=Expect)
+    """Bounds beyond the built-in guarantees."""
     assume: Assumptions = Field(default_factory=Assumptions)
+    """What AWS does not document. A verdict that changes with one rests on a guess."""
     allow: tuple[Kind, ...] = ()
+    """Kinds of finding that only warn."""
     deny: tuple[Kind, ...] = ()
+    """Kinds of warning or note that fail."""
 
     @model_validator(mode="after")
     def _refers_to_its_own_queues(self) -> Self:

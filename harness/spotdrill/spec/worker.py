@@ -26,21 +26,36 @@ def _as_conditions(value: Any) -> Any:
 
 
 class Container(Model):
-    command: Command | None = None  # with an image, in place of its CMD
+    command: Command | None = None
+    """A string or a list, never run through a shell. It replaces an image's `CMD`."""
     image: EarlyText | None = None
+    """Pulled only if it is not here. May use `${env.NAME}`."""
     build: Build | None = None
+    """Built at each run, with Docker's cache."""
     entry_point: Command | None = None
+    """Replaces the image's `ENTRYPOINT`."""
     env: Environment = Field(default_factory=dict)
-    secrets: Environment = Field(default_factory=dict)  # as `env`, but masked in logs however plain they look
+    """Its variables. Their values are never saved."""
+    secrets: Environment = Field(default_factory=dict)
+    """As `env`, but masked in logs however plain they look."""
     init: bool = False
-    cpu: int = Field(256, ge=1)  # units, 1024 to a vCPU
-    memory: int = Field(512, ge=6)  # MiB; Docker accepts no less
+    """ECS's `initProcessEnabled`: an init is PID 1, and passes signals on."""
+    cpu: int = Field(256, ge=1)
+    """1024 to a vCPU. Imposed on a container only if stated."""
+    memory: int = Field(512, ge=6)
+    """In MiB. Imposed on a container only if stated, with no swap."""
     volumes: tuple[Volume, ...] = ()
+    """Such as `./config:/app/config:ro`, or mappings."""
     essential: bool = True
+    """Whether its exit stops the task."""
     depends_on: Annotated[dict[str, Condition], BeforeValidator(_as_conditions)] = Field(default_factory=dict)
-    health_check: Command | None = None  # ECS ignores an image's own HEALTHCHECK
+    """Conditions by container, or a list for START. The main one is `worker`."""
+    health_check: Command | None = None
+    """A command. As on ECS, the image's own `HEALTHCHECK` is ignored."""
     health_timing: HealthTiming = Field(default_factory=HealthTiming)
+    """Of that check."""
     restart_policy: Annotated[RestartPolicy | None, BeforeValidator(switch_is_default)] = None
+    """`true`, or a mapping. Only the main container's is emulated."""
 
     @model_validator(mode="after")
     def _has_something_to_run(self) -> Self:
@@ -67,11 +82,16 @@ class Container(Model):
 
 
 class Worker(Container):
-    cwd: Text = "."  # of a `command` that has no image
+    cwd: Text = "."
+    """Of a `command` that has no image."""
     platform: Platform | None = None
+    """Such as `linux/arm64`, for the whole task."""
     stop_timeout: StopTimeout = 30
+    """From SIGTERM to SIGKILL. Fargate allows 2s to 120s."""
     start_timeout: Duration = 60
+    """For its first receive."""
     sidecars: dict[Name, Container] = Field(default_factory=dict)
+    """The task's other containers."""
 
     @model_validator(mode="after")
     def _containers_can_start(self) -> Self:
