@@ -14,10 +14,12 @@ import pytest
 import yaml
 
 from spotdrill.cli import main
+from spotdrill.load.plan import load_testbed, read_testbed
 from spotdrill.load.suite import find_scenario
 from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.schema import schema_of
 from tests import reference
+from tests.ecs.rig import make_testbed
 from tests.support import ROOT, Command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -105,6 +107,7 @@ def test_readmes_failure_is_what_its_command_prints(spotdrill):
     [
         ("docs/scenarios.md", ".", [0, 0]),
         ("docs/automation.md", ".", [0]),
+        ("docs/simulate.md", ".", [1]),
         ("workers/drought-fallback/README.md", "workers/drought-fallback", [1]),
     ],
 )
@@ -122,6 +125,26 @@ def test_first_testbed_runs_the_first_scenario(spotdrill):
     spotdrill.write("worker.py", (ROOT / "workers/minimal/worker.py").read_text())
     spotdrill.write("spotdrill.yaml", block("README.md", "yaml").replace("python worker.py", "${python} worker.py"))
     assert spotdrill("run", spotdrill.write("example.yaml", block("docs/scenarios.md", "yaml"))).status == 0
+
+
+@pytest.mark.parametrize("page", ["ecs.md", "scaling.md"])
+def test_the_fleet_examples_make_a_valid_testbed(page):
+    data = {}
+    for example in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL):
+        data |= yaml.safe_load(example)
+    data.pop("steps", None)
+    stated = data.pop("service", {}) | data.pop("worker")
+    services = data.pop("services", {})
+    services["worker"] = {"command": "work"} | services.get("worker", {}) | stated
+    assert make_testbed(services=services, **data).services["worker"].model_fields_set >= stated.keys()
+
+
+@pytest.mark.parametrize("page", ["jobs.md", "stubs.md", "dependencies.md"])
+def test_the_first_example_is_a_whole_testbed(spotdrill, page):
+    spotdrill.write("messages.jsonl", '{"order": {"id": 1}}')
+    spotdrill.write("schema.sql", "")
+    file = spotdrill.write("spotdrill.yaml", block(f"docs/{page}", "yaml"))
+    assert load_testbed(read_testbed(file)).done
 
 
 def test_the_walkthrough_leads_from_a_lost_job_to_the_gate(spotdrill):

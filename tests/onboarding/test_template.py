@@ -145,10 +145,8 @@ def test_the_manuals_examples_load(project, monkeypatch):
     project.write("deploy/task-definition.json", (FILES / "task-definition.json").read_bytes())
     fleet = json.loads((FILES / "probe-fleet.template.json").read_text())
     project.write("cdk.out/Shop.template.json", json.dumps(fleet | {"Parameters": {"Stage": {"Type": "String"}}}))
-    project.write("messages.jsonl", '{"order": {"id": 1}}')
-    pages = (ROOT / "docs/importing.md").read_text() + (ROOT / "docs/jobs.md").read_text()
-    examples = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
-    assert [project.load(example).jobs_queue.name for example in examples] == ["jobs", "mcp-probe-batches", "urgent"]
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/importing.md").read_text(), re.DOTALL)
+    assert [project.load(example).jobs_queue.name for example in examples] == ["jobs", "mcp-probe-batches"]
 
 
 def test_scaling_and_alarms_survive_a_cluster_from_another_stack(project):
