@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 
-from tests.run.workers import write_testbed
+from tests.run.workers import SHARES_ITS_FOLDER, write_testbed
 from tests.support import read_events, wait_until
 
 # `pause` has the test stop spotdrill, and lets it go on once `seconds` of the worker's own time have passed.
@@ -43,8 +43,8 @@ def obey_pauses(folder, process):
     return pauses
 
 
-def run_paused(spotdrill, scenario, code, **settings):
-    write_testbed(spotdrill, PAUSES + code, **{"jobs": ONE_JOB} | settings)
+def run_paused(spotdrill, scenario, code, worker=None, **settings):
+    write_testbed(spotdrill, PAUSES + code, SHARES_ITS_FOLDER | (worker or {}), **{"jobs": ONE_JOB} | settings)
     process = spotdrill.start("run", scenario)
     pauses = obey_pauses(spotdrill.folder, process)
     return spotdrill.finish(process), pauses
@@ -88,7 +88,7 @@ def test_pause_that_changes_nothing_costs_nothing(spotdrill):
 
 
 def test_steps_cannot_be_run_again_so_they_are_inconclusive(spotdrill):
-    write_testbed(spotdrill, PAUSES + LEASE_RUNS_OUT, jobs=ONE_JOB, queue={"visibility_timeout": 1})
+    write_testbed(spotdrill, PAUSES + LEASE_RUNS_OUT, SHARES_ITS_FOLDER, jobs=ONE_JOB, queue={"visibility_timeout": 1})
     steps = """
 import spotdrill.api
 with spotdrill.api.Testbed().start() as testbed:

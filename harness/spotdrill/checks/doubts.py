@@ -55,7 +55,8 @@ def _doubts_about_jobs(record: Record, ended: events.Ended) -> Iterator[str]:
         yield NO_DONE
     elif lacks_evidence(record) and any(map(_could_have_shown_evidence, jobs)):
         yield NO_EVIDENCE
-    if "early-evidence" not in record.testbed.allow and (later := work_after_a_claim(record)):
+    may_be_a_claim = record.testbed.done and "early-evidence" not in record.testbed.allow
+    if may_be_a_claim and (later := work_after_a_claim(record)):
         sign = f"printed {later.text!r}" if isinstance(later, events.Mentioned) else f"wrote to {later.target}"
         yield (
             f"`done` seems to match a claim, which would hide a loss: the worker {sign} long after that job counted "
