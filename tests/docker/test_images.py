@@ -1,8 +1,13 @@
 """Mistakes that only an image shows, and the Node probe worker."""
 
+import uuid
+from datetime import UTC, datetime, timedelta
+
 import pytest
 import yaml
 
+from spotdrill.containers.old_builds import clear_old_builds, is_old
+from tests.run.workers import write_testbed
 from tests.support import WORKERS
 
 pytestmark = pytest.mark.docker
@@ -52,3 +57,34 @@ def test_worker_that_runs_out_of_memory_is_told_so(spotdrill):
     outcome = spotdrill("run", "clean", "--backend", "embedded")
     assert outcome.status == 1
     assert ("crashed", "out-of-memory") in outcome.findings("fail")
+
+
+def test_runaway_container_is_ended(spotdrill, base_image):
+    code = "for _ in range(8): os.fork()\nwhile True: pass"
+    write_testbed(spotdrill, code, worker={"command": "python3 worker.py"}, bounds={"threads": 50})
+    outcome = spotdrill("run", "clean", "--runtime", "docker", "--backend", "embedded")
+    assert outcome.status == 3
+    assert "raise `bounds.threads`" in outcome.scenario("clean")["reasons"][0]
+
+
+def test_a_replaced_build_is_cleared_after_an_hour(spotdrill, client, base_image):
+    mark = uuid.uuid4().hex
+    write_testbed(spotdrill, worker={"build": ".", "command": "false"})
+    for version in (1, 2):
+        spotdrill.write("Dockerfile", f"FROM {base_image}\nLABEL {mark}={version}\n")
+        spotdrill("run", "clean", "--backend", "embedded")
+
+    def versions():
+        return sorted(image.labels[mark] for image in client.images.list(filters={"label": mark}))
+
+    assert versions() == ["1", "2"]
+    clear_old_builds(client.api, datetime.now(UTC) + timedelta(hours=2))
+    assert versions() == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "expected"),
+    [("spotdrill-build:0a1b", 13, False), ("spotdrill-build:0a1b", 15, True), ("yours:replaced-0a1b", 99, False)],
+)
+def test_only_our_own_unused_builds_are_old(name, days, expected):
+    assert is_old(name, timedelta(days=days)) is expected

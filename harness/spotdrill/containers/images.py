@@ -12,6 +12,7 @@ from typing import Any
 from docker.errors import NotFound
 
 from spotdrill.containers.engine import Engine
+from spotdrill.containers.old_builds import REPOSITORY, clear_old_builds, note_build
 from spotdrill.errors import TestbedError
 from spotdrill.spec.docker import Build
 from spotdrill.spec.variables import expand
@@ -53,7 +54,8 @@ async def build(engine: Engine, settings: Build, folder: Path, platform: str | N
     if not dockerfile.is_file():
         raise TestbedError(f"There is no {dockerfile} to build. Point `build` at the folder that has the Dockerfile")
     identity = hashlib.sha256(f"{context} {platform} {settings.model_dump_json()}".encode()).hexdigest()
-    tag = f"spotdrill-build:{identity[:12]}"  # the same each time, so that builds do not pile up under new names
+    tag = f"{REPOSITORY}:{identity[:12]}"  # the same each time, so that builds do not pile up under new names
+    before = await engine.call(_find, engine, tag)
     base_images = {key: it for key, it in os.environ.items() if it and re.fullmatch(r"SPOTDRILL_\w+_IMAGE", key)}
     code, output = await docker_command(
         *("build", "--force-rm", "--tag", tag, "--file", str(dockerfile)),
@@ -66,7 +68,10 @@ async def build(engine: Engine, settings: Build, folder: Path, platform: str | N
     if code:
         ending = "\n".join(output.strip().splitlines()[-_LINES_OF_A_FAILURE:])
         raise TestbedError(f"Building {dockerfile} failed:\n{ending}")
-    return await engine.call(_inspect, engine, tag)
+    image = await engine.call(_inspect, engine, tag)
+    await engine.call(note_build, engine.api, tag, image["Id"], before and before["Id"])
+    engine.start(engine.call(clear_old_builds, engine.api))
+    return image
 
 
 async def docker_command(*arguments: str) -> tuple[int, str]:

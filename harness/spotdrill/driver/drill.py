@@ -27,6 +27,7 @@ from spotdrill.driver.options import Options
 from spotdrill.driver.output import Logs
 from spotdrill.driver.pace import Pace
 from spotdrill.driver.resources import create_resources
+from spotdrill.driver.runaways import bound
 from spotdrill.driver.scene import Scene
 from spotdrill.driver.script import Script
 from spotdrill.driver.secrecy import Secrecy
@@ -93,6 +94,8 @@ class Drill:
         background.spawn(self.gateway.inlet.run())
         host = await cleanup.enter_async_context(self.stage.runtime.host(self.plan, self._clock))
         self.gateway.tasks_follow_clock = host.tracing is not None
+        if host.tracing:
+            bound(testbed, host.tracing, background.fail)
         if backend.name != "embedded":
             await self.gateway.inlet.open_to_jobs()
         self._pace = Pace(testbed.jobs.longest, self._clock, tasks, self._holds, self.gateway, host, background)

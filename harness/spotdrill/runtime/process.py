@@ -137,7 +137,8 @@ class ProcessHost:
             termios.tcsetwinsize(theirs, _WINDOW)
             gate: Gate = "traced" if self.tracing else "untraced"
             line = self._spawner.start(command, environment, cwd, (theirs, theirs), True, service.init, gate, fence)
-            tree = await self._spawner.attach(line, command[0], partial(self._adopt, launch))
+            disk = fence.home if private else ""
+            tree = await self._spawner.attach(line, command[0], partial(self._adopt, launch, disk))
             undo.pop_all()
         for folder in tree.uncovered:
             say_once(f"Tasks share {folder}, which cannot be given a private layer here, so their files outlive them.")
@@ -177,12 +178,12 @@ class ProcessHost:
             stderr.seek(0)
             return Finished(code, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
 
-    async def _adopt(self, launch: Launch, pid: int) -> None:
+    async def _adopt(self, launch: Launch, disk: str, pid: int) -> None:
         if doors := self._doors.get(launch.task):
             await doors.open_gateway()
         if self.tracing:
             front = (FRONT, launch.gateway.port) if doors else None
-            await self.tracing.adopt(launch.task, pid, front=front, has_doors=bool(doors), is_process=True)
+            await self.tracing.adopt(launch.task, pid, front=front, has_doors=bool(doors), is_process=True, disk=disk)
 
     def _open_door(self, tracing: Tracing, dialling: Dialling) -> None:
         if doors := self._doors.get(dialling.tree):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from spotdrill.errors import TestbedError
-from spotdrill.tracer.messages import Adopt, Adopted, Dialling, Order, Report, SetDate, decode, encode
+from spotdrill.tracer.messages import Adopt, Adopted, Dialling, Order, Report, Runaway, SetDate, decode, encode
 
 SWITCH = "SPOTDRILL_NO_TRACING"
 TURNED_OFF = f"{SWITCH} is set. Unset it to put tasks on the clock"
@@ -25,6 +25,7 @@ class Tracing:
         self.on_report: Callable[[Report], None] = lambda report: None
         self.on_change: Callable[[], None] = lambda: None
         self.on_dialling: Callable[[Dialling], None] = lambda dialling: None
+        self.on_runaway: Callable[[Runaway], None] = lambda runaway: None
         self._orders = orders
         self._adoptions: dict[str, asyncio.Future[Adopted]] = {}
         self.ended = asyncio.ensure_future(self._listen(answers))  # unless it is cancelled, the tracer has died
@@ -46,11 +47,12 @@ class Tracing:
         front: tuple[str, int] | None = None,
         has_doors: bool = False,
         is_process: bool = False,
+        disk: str = "",
     ) -> None:
         """A tree is named `TASK`, `TASK/CONTAINER` or, for a dependency, `/SERVICE`."""
         answer = self._adoptions[tree] = asyncio.get_running_loop().create_future()
         self.trees.add(tree)
-        self.send(Adopt(tree, pid, tuple(hosts), front, has_doors, is_process))
+        self.send(Adopt(tree, pid, tuple(hosts), front, has_doors, is_process, disk))
         await asyncio.wait([answer, self.ended], return_when=asyncio.FIRST_COMPLETED)
         _, error, cannot_start = answer.result() if answer.done() else Adopted(tree, "its tracer has ended")
         if error:
@@ -77,6 +79,8 @@ class Tracing:
                         self._adoptions.pop(answer.tree).set_result(answer)
                     case Dialling() as dialling:
                         self.on_dialling(dialling)
+                    case Runaway() as runaway:
+                        self.on_runaway(runaway)
                     case Report() as report:
                         self.on_report(report)
         except ConnectionError:

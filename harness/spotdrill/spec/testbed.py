@@ -9,6 +9,7 @@ from spotdrill.errors import FieldError, suggest
 from spotdrill.spec.alarms import Alarm
 from spotdrill.spec.assumptions import Assumptions
 from spotdrill.spec.automation import Automation
+from spotdrill.spec.bounds import Bounds
 from spotdrill.spec.cluster import ClusterSettings
 from spotdrill.spec.dependencies import Dependency, DependencyName
 from spotdrill.spec.docker import ComposeFile, Network
@@ -51,6 +52,8 @@ class Testbed(Model):
     """Your Compose file, whose services become dependencies."""
     network: Network = "closed"
     """`open` gives tasks and handlers a way out."""
+    bounds: Bounds = Field(default_factory=Bounds)
+    """A task or dependency that passes these is ended, and the verdict is inconclusive."""
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
     """The ECS cluster."""
     alarms: dict[str, Alarm] = Field(default_factory=dict)
@@ -105,6 +108,12 @@ class Testbed(Model):
     def needs_containers(self, tasks_do: bool) -> bool:
         """For its dependencies."""
         return bool(self.compose) or any(spec.runs_in_container(tasks_do) for spec in self.dependencies.values())
+
+    @property
+    def most_memory(self) -> int:
+        """In MiB. Twice what is stated, so that a container meets its own limit first."""
+        containers = (container for service in self.services.values() for container in service.containers.values())
+        return max(self.bounds.memory, *(2 * (container.memory_limit or 0) for container in containers))
 
     @property
     def signs(self) -> tuple[Sign, ...]:

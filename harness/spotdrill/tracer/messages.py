@@ -20,6 +20,7 @@ class Adopt(NamedTuple):
     front: tuple[str, int] | None = None  # a connection to this address is counted as one to this port, the gateway's
     has_doors: bool = False  # each connection to another of its loopback ports is announced with `Dialling`
     is_process: bool = False  # of the harness's machine, and so at no container's gate
+    disk: str = ""  # a folder, as it sees it, on a disk of its own that is kept in memory
 
 
 class Adopted(NamedTuple):
@@ -53,6 +54,18 @@ class SetFrozen(NamedTuple):
 
     tree: str
     is_on: bool
+
+
+class SetBounds(NamedTuple):
+    """For each tree. One that passes them is told of with `Runaway`, and killed."""
+
+    threads: int
+    memory: int  # in bytes
+
+
+class Runaway(NamedTuple):
+    tree: str
+    bound: str  # `threads`, `memory`, or `machine` if that has too little left
 
 
 class SetDate(NamedTuple):
@@ -113,8 +126,8 @@ class Report(NamedTuple):
     obstacles: list[tuple[str, str]]  # not reported before: a tree, and what it did that cannot be put on the clock
 
 
-Order = Adopt | GoOn | Mark | SetFrozen | SetDate | SetStrict | Stay | Look
-Answer = Adopted | Dialling | Report
+Order = Adopt | GoOn | Mark | SetFrozen | SetBounds | SetDate | SetStrict | Stay | Look
+Answer = Adopted | Dialling | Runaway | Report
 _CLASSES = {kind.__name__: kind for kind in get_args(Order | Answer)}
 
 

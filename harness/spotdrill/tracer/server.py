@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from spotdrill.tracer import kernel
+from spotdrill.tracer.bounds import PERIOD, Bounds
 from spotdrill.tracer.messages import (
     Adopt,
     Adopted,
@@ -15,6 +16,7 @@ from spotdrill.tracer.messages import (
     Look,
     Mark,
     Report,
+    SetBounds,
     SetDate,
     SetFrozen,
     SetStrict,
@@ -41,6 +43,7 @@ class Tracer:
         self._stops = Stops()
         self._offsets, self._timers = self._stops.offsets, self._stops.timers
         self._quiet = Quiet(self._stops)
+        self._bounds = Bounds(self._stops)
         self._skipped = 0
         self._look: Look | None = None
         self._look_ends = 0
@@ -56,7 +59,9 @@ class Tracer:
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
         kernel.prctl(_SET_TIMER_SLACK, 1000)
         while True:
-            pause = self._step()
+            pause = min(self._step(), PERIOD)
+            for runaway in self._bounds.enforce():
+                self._send(runaway)
             while self._stops.sockets.dialling:
                 self._send(self._stops.sockets.dialling.pop(0))
             ready = select.select([self._orders, self._children], [], [], pause / SECOND)[0]
@@ -99,6 +104,8 @@ class Tracer:
                 case GoOn():
                     self._stops.let_dial(order.thread)
                     self._stirred_at = time.monotonic_ns()
+                case SetBounds():
+                    self._bounds.limits = order
                 case SetDate():
                     self._offsets.wall = round(order.shift * SECOND) + self._skipped
                     self._stops.publish()
@@ -120,6 +127,8 @@ class Tracer:
 
     def _adopt(self, order: Adopt) -> None:
         self._stops.sockets.adopt(order)
+        if order.disk:
+            self._bounds.disks[order.tree] = f"/proc/{order.pid}/root{order.disk}"
         try:
             self._stops.adopt(order.tree, order.pid)
         except OSError as error:
