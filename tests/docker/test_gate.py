@@ -13,7 +13,7 @@ from tests.docker.hosting import Task, in_loop, open_runtime, owned_by, plan_of,
 
 DAY = 86_400
 OWN_STATE = (
-    "echo $$ $0 $(id -u) $PWD $(umask) $(tty) $(ulimit -n); tr '\\0' '\\n' < /proc/$$/environ | grep -v ^HOSTNAME;"
+    "echo $$ $0 $(id -u) $PWD $(umask) $(tty) $(ulimit -n); tr '\\0' '\\n' < /proc/$$/environ | grep -v ^HOST;"
     "ls /proc/$$/fd; grep -E '^(Sig(Blk|Ign)|Cap)' /proc/self/status; exit 9"
 )
 # Only `sleep` and its libraries.

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.run.workers import SHARES_ITS_FOLDER
+
 
 @pytest.fixture
 def testbed(spotdrill):
@@ -16,6 +18,8 @@ def testbed(spotdrill):
             "jobs": {"count": 1, "max_duration": 2},
             "done": {"log": "^stored "},
         }
-        return spotdrill.write("spotdrill.yaml", {"worker": {"command": command} | (worker or {})} | usual | settings)
+        return spotdrill.write(
+            "spotdrill.yaml", {"worker": {"command": command} | SHARES_ITS_FOLDER | (worker or {})} | usual | settings
+        )
 
     return write

@@ -1,5 +1,5 @@
 # expect: unfinished
-# cause: keeps-failing
+# cause: stale-lock
 # scenarios: kill-working
 worker:
   command: ${python} unfinished.py

@@ -159,6 +159,8 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         waited = format_duration(round(record.events[-1].t - hung.leases[-1].received.t))
         text = f"{hung.name} took a job, and for {waited} neither finished it nor asked for another"
         return Cause("hung", text, f"Give whatever the job waits for a timeout. {_MAY_BE_SLOW}")
+    if not taken and (blocker := _first_undone_of_its_group(record, job)) and blocker is not job:
+        return _why_unfinished(record, blocker)
     if not taken:
         fix = "Check that the worker goes on polling this queue, and that no earlier job blocks it."
         return Cause("never-received", "no task asked for it", fix)
@@ -179,6 +181,11 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         + (f", and {refusal.action} gave {refusal.error}" if refusal else ""),
         f"Read the worker's output for the error. {_MAY_BE_SLOW}",
     )
+
+
+def _first_undone_of_its_group(record: Record, job: Job) -> Job | None:
+    group = (it for it in record.ledger.jobs.values() if job.sent.group is not None and it.sent.group == job.sent.group)
+    return next((it for it in group if it.can_finish and not it.is_done and it.leases), None)
 
 
 def _died_with_its_lock(record: Record, job: Job) -> Task | None:

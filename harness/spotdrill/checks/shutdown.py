@@ -1,10 +1,12 @@
 """How tasks ended: `killed`, `crashed`, `stranded`, `abandoned-poll`, `kept-polling`, and what was requeued."""
 
+import math
 from collections.abc import Iterator
 
 from spotdrill.checks.problem import Cause, Problem, Record
 from spotdrill.checks.result import Requeue
 from spotdrill.checks.shutdown_causes import RACE_SECONDS, went_unheard, why_killed, why_left_behind, works_on
+from spotdrill.history.events import FaultFired
 from spotdrill.history.ledger import Lease, Task
 from spotdrill.spec.values import format_duration
 from spotdrill.spec.worker import MAIN_CONTAINER
@@ -104,7 +106,15 @@ def _was_spoiled(record: Record, lease: Lease) -> bool:
     if any(ids.intersection(write.ids) for write in lease.task.failed_writes):
         return True
     errors = (fault for fault in record.errors if fault.fault != "write-error" and lease.task.name in fault.tasks)
-    return any(lease.received.t < fault.t < (lease.task.noticed_at or 0) for fault in errors)
+    # In a drain an error is to be retried, unless it is one that no retry gets past.
+    return any(
+        lease.received.t < fault.t < (math.inf if _is_refusal(fault) else lease.task.noticed_at or 0)
+        for fault in errors
+    )
+
+
+def _is_refusal(fault: FaultFired) -> bool:
+    return fault.spoiled is not None and fault.spoiled.kind == "refused"
 
 
 def _died_of_a_spoiled_call(record: Record, task: Task) -> Cause | None:
