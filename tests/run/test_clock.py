@@ -111,3 +111,9 @@ def test_job_that_still_wants_the_cpu_gets_longer_than_max_duration(spotdrill):
     """
     write_testbed(spotdrill, code, jobs={"count": 2, "max_duration": 1})
     assert spotdrill("run", "clean").status == 0
+
+
+def test_time_is_skipped_once_a_task_that_makes_no_call_has_begun(spotdrill):
+    spotdrill.write("spotdrill.yaml", {"queues": {}, "services": {"app": {"command": "sleep infinity"}}})
+    outcome = spotdrill("run", spotdrill.write("wait.yaml", {"duration": "50s"}))
+    assert sum(jump["seconds"] for jump in outcome.events("wait", "jumped")) > 25

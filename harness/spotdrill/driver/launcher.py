@@ -69,6 +69,7 @@ class Launcher:
         if not task.is_consumer:
             task.can_hear.set()
         task.has_begun = True
+        self._clock.nudge()  # time may be skipped again, and a task that makes no call would not say so
         watch = self._clock.call_later(task.ecs.spec.start_timeout, lambda: self._start_timed_out(task))
         try:
             exit = await asyncio.shield(task.running.exited)
