@@ -157,7 +157,7 @@ def _why_unfinished(record: Record, job: Job) -> Cause:
         return Cause("loop-died", text, _LOOP_DIED_FIX)
     if hung:
         waited = format_duration(round(record.events[-1].t - hung.leases[-1].received.t))
-        text = f"{hung.name} took a job, and for {waited} neither finished it nor asked for another"
+        text = f"{hung.name} took a job, and for {waited} neither let go of it nor asked for another"
         return Cause("hung", text, f"Give whatever the job waits for a timeout. {_MAY_BE_SLOW}")
     if not taken and (blocker := _first_undone_of_its_group(record, job)) and blocker is not job:
         return _why_unfinished(record, blocker)
@@ -206,12 +206,13 @@ def _error_that_ended_the_loop(record: Record) -> events.FaultFired | None:
 
 
 def _hung_task(record: Record) -> Task | None:
-    """The last job that it took is not done, and it has asked for nothing since."""
+    """The last job that it took is not done, or is done and still kept hidden. It has asked for nothing since."""
     if not (record.ended and record.ended.reason == "overdue"):
         return None
     for task in record.ledger.tasks.values():
         if _lived_on(task) and task.leases and (last := task.leases[-1]).delivered_at is not None:
-            is_undone = any(job.can_finish and not job.is_done for job in last.message.jobs)
+            is_kept = not last.deleted and _is_kept_hidden(record, last)
+            is_undone = any(job.can_finish and (is_kept or not job.is_done) for job in last.message.jobs)
             is_overdue = last.delivered_at + record.testbed.jobs.longest < record.ended.t
             if is_undone and is_overdue and not last.released and _last_asked_at(task) <= last.delivered_at:
                 return task

@@ -1,6 +1,7 @@
 """Why a task that had notice did not stop cleanly, from its processes and what it did next."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from spotdrill.checks.problem import Cause, Record
@@ -14,6 +15,7 @@ from spotdrill.spec.worker import MAIN_CONTAINER
 RACE_SECONDS = 0.25
 _TELLING_LEASES = 50  # of each task, to show how the worker deletes
 _BUFFERED_SECONDS = 0.15  # longer than a delete that is sent at once takes
+_STACK_TRACE = re.compile(r'\s+(File ".*", line \d+|at .*:\d+)|panic: ')  # of Python, of Node or Java, and of Go
 
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh", "busybox"}
 _INITS = {"init", "tini", "docker-init", "dumb-init", "catatonit"}
@@ -90,6 +92,11 @@ def why_left_behind(record: Record, lease: Lease) -> Cause:
             "the worker exited or aborted with a long poll open. SQS keeps the poll, and hid the next message for it",
             "On SIGTERM let the open receive return, then finish or release what it brought.",
         )
+    if _has_crashed(task):
+        text = f"the worker failed in its drain, with status {task.ended.exit_code}, while it held {held}"
+        return Cause(
+            "drain-crashed", text, "Read its output. Release what is held in a `finally`, whatever goes wrong."
+        )
     if lease.message.jobs and all(_done_by(task, lease)):
         if any(
             _was_buffered(held) for other in record.ledger.tasks.values() for held in other.leases[:_TELLING_LEASES]
@@ -119,6 +126,12 @@ def why_left_behind(record: Record, lease: Lease) -> Cause:
         f"the worker exited on the signal while it held {held}",
         "Wait for jobs in progress, and set visibility 0 on any that cannot finish in time.",
     )
+
+
+def _has_crashed(task: Task) -> bool:
+    """A status alone is no proof, since some workers exit with 1 on a signal."""
+    ended = task.ended
+    return bool(ended and 0 < ended.exit_code < 128 and any(map(_STACK_TRACE.match, ended.output)))
 
 
 def _sidecar_that_outstayed(task: Task) -> str | None:

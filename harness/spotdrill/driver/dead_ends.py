@@ -10,6 +10,7 @@ from spotdrill.spec.testbed import Testbed
 
 _FAILURES_FOR_A_LACK = 2  # after one, the worker may yet create the thing and try again
 _MOST_CRASHES = 3
+_MOST_BAD_RECEIVES = 5  # a loop of them has no wait in it, and so no time to skip
 _MOST_RELEASES = 100  # of one message: a worker that hands it straight back never lets time be skipped
 
 
@@ -23,7 +24,7 @@ class DeadEnds:
         self._may_crash = "crashed" in testbed.allow
         self._is_watching = True
         self._wanted: dict[str, str] = {}  # by task
-        self._failures = self._crashes = 0
+        self._failures = self._crashes = self._bad_receives = 0
         journal.subscribe(self._on_event)
 
     def _on_event(self, event: Event) -> None:
@@ -38,6 +39,10 @@ class DeadEnds:
                 self._wanted.setdefault(event.task, f"an object in {event.target}")
             case events.Refused() if (host := refused_host(event)) and self._ledger.task(event.task).leases:
                 self._wanted[event.task] = host
+            case events.Refused(action="ReceiveMessage") if event.error.startswith("InvalidParameterValue"):
+                self._bad_receives += 1
+                if self._bad_receives >= _MOST_BAD_RECEIVES and not self._ledger.leases:
+                    self.lack = f"a receive that SQS accepts ({event.error.removesuffix('.')})"
             case events.TaskEnded(by="itself") if any(map(_is_healthy, self._ledger.task(event.task).holding)):
                 self._crashes += 1
                 self.is_going_round |= self._crashes >= _MOST_CRASHES and not self._may_crash

@@ -21,6 +21,8 @@ _BATCH_ID = re.compile(r"[A-Za-z0-9_-]{1,80}")
 _KEPT_EMPTY_POLLS = 3  # of a streak; a tight loop would flood the history
 # A loop of short polls that were answered at once would never sleep, and so never let the clock jump.
 _FREE_POLLS, _ROUND_TRIP_SECONDS = 20, 0.02
+# One that goes on and on would still cost fifty calls for each second that is skipped.
+_QUICK_POLLS, _NO_PAUSE_SECONDS, _SLOW_REPLY_SECONDS = 30, 0.1, 1
 _LONGEST_RELEASE = 20  # kombu hands a message back with its poll wait, not with 0
 
 E = TypeVar("E")
@@ -83,11 +85,14 @@ class MessageApi:
         queue.check_room()
         own_timeout = params.get("VisibilityTimeout") is not None
         poll = Poll(caller, limit or 1, visibility, call.arrived_at, own_timeout, lambda: call.is_abandoned)
+        is_tight_loop = caller.empty_polls > _QUICK_POLLS and call.arrived_at < caller.poll_ends_at + _NO_PAUSE_SECONDS
         leases = queue.take(poll) or await self._wait(call, queue, poll, wait)
         if not leases:
             call.is_idle = True
             if wait:
                 self._hooks.waited_in_vain(caller)
+            elif is_tight_loop and clock.mode == "skipping" and not caller.has_notice:
+                await self._reply_slowly(call)
             return {}
         caller.empty_polls = 0
         call.on_replied = partial(self._record_reply, call, leases)
@@ -109,6 +114,13 @@ class MessageApi:
             queue.wait(poll, seconds)
         await self._hooks.reach(call, "polling", (), queue.name)
         return await call.park(answered, answered.done) if seconds else []
+
+    async def _reply_slowly(self, call: Call) -> None:
+        """The poll is over by now, so no message can be hidden for a task that goes meanwhile."""
+        is_due = asyncio.Event()
+        timer = self._context.clock.call_later(_SLOW_REPLY_SECONDS, is_due.set)
+        timer.is_routine, call.caller.poll_ends_at = True, timer.at
+        await call.park_until(is_due)
 
     def _record_reply(self, call: Call, leases: list[Lease], written: bool) -> None:
         record, now = self._context.record, self._context.clock.now

@@ -76,18 +76,16 @@ class Stops:
 
     def handle_waiting(self) -> bool:
         """Returns whether any thread had stopped or ended."""
-        for count in range(_MOST_STOPS):
-            try:
-                tid, status = os.waitpid(-1, os.WNOHANG | _ALL_THREADS)
-            except ChildProcessError:
-                tid = 0
-            if not tid:
-                return count > 0
-            if os.WIFSTOPPED(status):
-                self._handle(tid, status >> 16, os.WSTOPSIG(status))
-            else:
-                self._drop(tid)
-        return True
+        count = 0
+        # All are collected before any goes on. The kernel lists the newest first, and they would starve the rest.
+        while count < _MOST_STOPS and (waiting := list(iter(_next_stop, (0, 0)))):
+            count += len(waiting)
+            for tid, status in waiting:
+                if os.WIFSTOPPED(status):
+                    self._handle(tid, status >> 16, os.WSTOPSIG(status))
+                else:
+                    self._drop(tid)
+        return count > 0
 
     def _handle(self, tid: int, event: int, number: int) -> None:
         request = kernel.LISTEN if event == _PAUSE and number != signal.SIGTRAP else kernel.CONTINUE
@@ -202,6 +200,13 @@ class Stops:
 
     def _note_obstacle(self, process: Process | None, what: str) -> None:
         self.obstacles[process.tree if process else "", what] = None
+
+
+def _next_stop() -> tuple[int, int]:
+    try:
+        return os.waitpid(-1, os.WNOHANG | _ALL_THREADS)
+    except ChildProcessError:
+        return 0, 0
 
 
 def _is_fatal(tid: int, number: int) -> bool:

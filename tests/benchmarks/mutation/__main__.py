@@ -31,7 +31,7 @@ class Results(dict):
         print(key, value, flush=True)
 
 
-def run_suites(mutants, results):
+def run_suites(mutants, labels, results):
     for file in FILES:
         if file not in results:
             results.keep(file, standard_suite(file))
@@ -39,6 +39,9 @@ def run_suites(mutants, results):
     for mutant in mutants:
         if mutant.name not in results:
             results.keep(mutant.name, standard_suite(mutant.file, mutant.source))
+        result = results[mutant.name]
+        if outcome(result, labels.get(mutant.name)) == "caught, other cause" and not result.get("is_whole"):
+            results.keep(mutant.name, standard_suite(mutant.file, mutant.source, to_the_end=True))
 
 
 def at_random(*arguments):
@@ -82,7 +85,7 @@ def main():
     kept = json.loads(KEPT.read_text()) if KEPT.exists() else {}
     results = Results({key: value for key, value in kept.items() if not any(text in key for text in again)})
     mutants, labels = list(sample(SEED)), yaml.safe_load(LABELS.read_text()) or {}
-    run_suites(mutants, results)
+    run_suites(mutants, labels, results)
     harmful = [it for it in mutants if "harmful" in labels.get(it.name, ())]
     run_random(harmful, results)
     outcomes = {it.name: outcome(results[it.name], labels.get(it.name)) for it in mutants}

@@ -35,12 +35,12 @@ def copy_of(file, source=None):
         yield copy, env
 
 
-def standard_suite(file, source=None):
+def standard_suite(file, source=None, to_the_end=False):
     """Stopped at its first failure, as the verdict is then known."""
     with copy_of(file, source) as (testbed, env), scratch() as command:
         began = time.monotonic()
         with command.start("run", "-f", testbed, env=env) as process:
-            if any(line.startswith("FAIL") for line in process.stdout):
+            if not to_the_end and any(line.startswith("FAIL") for line in process.stdout):
                 process.send_signal(signal.SIGINT)
             process.communicate()
         result = json.loads((command.out / "result.json").read_text())
@@ -49,6 +49,7 @@ def standard_suite(file, source=None):
         doubted = [it for it in scenarios if it["verdict"] == "inconclusive"]
         return {
             "verdict": "fail" if failed else result["verdict"],
+            "is_whole": to_the_end or not failed,
             "seconds": round(time.monotonic() - began, 1),
             "scenarios": [it["name"] for it in failed or doubted],
             "causes": _causes(failed, "fail"),
