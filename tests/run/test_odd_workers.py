@@ -34,15 +34,14 @@ def test_loop_of_short_polls_makes_few_calls_while_a_lease_runs_out(spotdrill):
 
 def test_hundreds_of_threads_on_short_timers_do_not_starve_the_oldest(spotdrill):
     code = """
-    def tick():
-        while not over.is_set():
-            time.sleep(0.001)
+    go = threading.Event()
     def act(message):
-        for _ in range(150):
-            threading.Thread(target=tick, daemon=True).start()
-        over.set()
+        for _ in range(400):
+            threading.Thread(target=go.wait, daemon=True).start()
+        go.set()  # each now asks for Python's lock every 5 ms, and starting a thread stops its holder for the tracer
+        for _ in range(20):
+            threading.Thread(daemon=True).start()
         handle(message)
-    over = threading.Event()
     serve(act)
     """
     write_testbed(spotdrill, code, jobs={"count": 1})
