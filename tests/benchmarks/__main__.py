@@ -11,6 +11,7 @@ ALWAYS = [
     "throughput",
     "scale",
     "plugin",
+    "breadth",
     "report",
     "fleet",
     "simulation",

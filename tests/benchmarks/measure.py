@@ -1,6 +1,7 @@
 """Times the real command, and watches its memory."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ import psutil
 from tests.support import ROOT, SPOTDRILL, Command, Outcome
 
 LAST_RELEASE = "38eb2cc"
+# As `make` does it, for the workers whose command is a bare `python3`.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 @dataclass

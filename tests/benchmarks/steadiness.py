@@ -1,22 +1,44 @@
 """No false alarm and no miss, many times over.
 
-python -m tests.benchmarks.steadiness [correct|suite|faulty|race] [RUNS]
+python -m tests.benchmarks.steadiness [correct|suite|mixed|faulty|race] [RUNS]
 """
 
 import contextlib
 import itertools
+import shutil
 import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import docker
+import psutil
+
 from spotdrill.driver.stage import cores
 from tests.benchmarks.measure import scratch, timed
 from tests.cases.prepare import HERE, prepare, read_case, ready
+from tests.docker.hosting import owned_by
 from tests.support import ROOT, WORKERS
 
-BUNDLED = ("minimal", "long-jobs", "probe", "probe-node", "recipes/boto3", "recipes/go", "recipes/sqs-consumer")
+BUNDLED = (
+    "minimal",
+    "long-jobs",
+    "probe",
+    "probe-node",
+    "orders",
+    "recipes/boto3",
+    "recipes/go",
+    "recipes/sqs-consumer",
+)
 THIRD_PARTY = ("go/go", "node/consumer-wait", "python/uv-run-052")
+NODE_IMAGE = """
+ARG SPOTDRILL_NODE_IMAGE=node:22-slim
+FROM $SPOTDRILL_NODE_IMAGE
+WORKDIR /app
+COPY package.json worker.js ./
+RUN npm install --no-audit --no-fund
+"""
+DOCKERFILES = {"boto3": (WORKERS / "minimal/Dockerfile").read_text(), "sqs-consumer": NODE_IMAGE}
 
 
 @contextlib.contextmanager
@@ -57,6 +79,45 @@ def suite(runs=10):
         print(file.relative_to(WORKERS), dict(Counter(verdict(*ready(file)) for _ in range(runs))), flush=True)
 
 
+def mixed(runs=500):
+    """The standard suite in Python, Node and Go and in both runtimes, until it has played this many scenarios."""
+    ways = list(itertools.product(["process", "docker"], ["boto3", "sqs-consumer", "go"]))
+    for label, load in (("quiet", contextlib.nullcontext()), ("busy", busy_cores())):
+        verdicts, left = Counter(), []
+        with load:
+            for number, (runtime, recipe) in enumerate(itertools.cycle(ways), 1):
+                played, leftovers = play_recipe(recipe, runtime)
+                verdicts.update(played)
+                left += leftovers
+                if verdicts.total() >= runs / 2 and number >= len(ways):
+                    break
+        print(f"{label} cores: {dict(verdicts)}; left running: {left}", flush=True)
+
+
+def play_recipe(recipe, runtime):
+    """The verdicts of the scenarios that ran, and what the run left behind."""
+    folder, env = prepare(WORKERS / "recipes" / recipe)
+    with scratch() as command, contextlib.closing(docker.from_env()) as client:
+        if runtime == "docker" and recipe in DOCKERFILES:  # Go's binary runs in the base image
+            folder = shutil.copytree(folder, command.folder / "worker")
+            command.write("worker/Dockerfile", DOCKERFILES[recipe])
+        before = set(psutil.pids())
+        flags = "-f", folder / "spotdrill.yaml", "--runtime", runtime, "--backend", "embedded"
+        outcome = timed(command, "run", *flags, env=env | {"XDG_CACHE_HOME": str(command.folder)}).outcome
+        if outcome.status:
+            print(recipe, runtime, outcome.output, flush=True)
+        played = [it for it in outcome.verdicts.values() if it != "skipped"]
+        return played, [*owned_by(client, command.folder), *_tasks_among(set(psutil.pids()) - before)]
+
+
+def _tasks_among(pids):
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(pid)
+            if "ECS_AGENT_URI" in process.environ() or any("spotdrill" in word for word in process.cmdline()):
+                yield process.cmdline()
+
+
 def race(runs=50):
     """A delete on another thread, five milliseconds ahead of its job's end."""
     with busy_cores():
@@ -81,7 +142,7 @@ def faulty(runs=20):
 
 
 def main():
-    parts = {"correct": correct, "suite": suite, "faulty": faulty, "race": race}
+    parts = {"correct": correct, "suite": suite, "mixed": mixed, "faulty": faulty, "race": race}
     for name in sys.argv[1:2] or parts:
         parts[name](*map(int, sys.argv[2:]))
 

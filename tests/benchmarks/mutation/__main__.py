@@ -6,7 +6,6 @@ real time, for as long as the suite takes on its worker. Results are kept in `.c
 
 import argparse
 import json
-import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -80,7 +79,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--again", metavar="TEXT", action="append", default=[], help="forget results named with this")
     again = parser.parse_args().again
-    os.environ["PATH"] = f"{ROOT / '.venv/bin'}{os.pathsep}{os.environ['PATH']}"
     KEPT.parent.mkdir(exist_ok=True)
     kept = json.loads(KEPT.read_text()) if KEPT.exists() else {}
     results = Results({key: value for key, value in kept.items() if not any(text in key for text in again)})
