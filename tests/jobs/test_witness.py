@@ -108,3 +108,21 @@ async def test_rule_whose_command_prints_a_count_cannot_pass():
     rig.witness.checks(prints("2\n"))
     with pytest.raises(TestbedError, match="printed a count"):
         await rig.witness.close()
+
+
+@pytest.mark.parametrize("output", ["failed\n", " status\n--------\n failed\n(1 row)\n", '[{"status": "failed"}]'])
+@in_loop
+async def test_rule_whose_offenders_have_no_id_cannot_pass(output):
+    rig = Rig(expect={"never": {"check": "list"}})
+    rig.witness.checks(prints(output))
+    with pytest.raises(TestbedError, match="names no job"):
+        await rig.witness.close()
+
+
+@pytest.mark.parametrize("output", ["", "\n", " id\n----\n(0 rows)\n", "[]\n", '{"Items": [], "Count": 0}'])
+@in_loop
+async def test_rule_holds_when_its_command_says_that_there_is_nothing(output):
+    rig = Rig(expect={"never": {"check": "list"}})
+    rig.witness.checks(prints(output))
+    await rig.witness.close()
+    assert rig.events(Forbidden) == []

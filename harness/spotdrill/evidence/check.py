@@ -61,8 +61,8 @@ class Check:
         firsts = (found[1] for line in lines if (found := _FIRST_COLUMN.match(line)))
         short = Counter(word for word in firsts if word in self.finder.short_ids)
         shown = short + Counter(id for line in lines for id in self.finder.ids_in(line))
-        if must_work and not shown and _COUNT.fullmatch("\n".join(lines)):
-            raise TestbedError(f"`{self.key}` printed a count, which names no job. Have it print their ids.")
+        if not shown:
+            self._doubt("\n".join(lines), must_work)
         return shown
 
     async def refresh(self, must_work: bool = False) -> None:
@@ -72,6 +72,11 @@ class Check:
             for id in (counts - self._seen).elements():
                 self.on_new(id)
             self._seen |= counts
+
+    def _doubt(self, output: str, must_work: bool) -> None:
+        """Of an output that names no job."""
+        if must_work and _COUNT.fullmatch(output):
+            raise TestbedError(f"`{self.key}` printed a count, which names no job. Have it print their ids.")
 
     def _want(self) -> None:
         """The clock waits for the check, or what it shows would be dated after the next jump."""

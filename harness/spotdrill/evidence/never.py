@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from spotdrill.errors import TestbedError
 from spotdrill.evidence.check import Check, RunCommand
 from spotdrill.history.ids import IdFinder
 from spotdrill.history.job_events import Forbidden
@@ -13,6 +14,18 @@ from spotdrill.spec.expect import Rule
 
 _KEPT_LINES = 3  # for each rule, task and set of jobs
 _SHOWN_WIDTH = 300
+# How psql, MySQL, redis-cli, the AWS CLI and JSON say that there is nothing.
+_NOTHING = re.compile(r'\(0 rows\)|Empty set|\(empty \w+\)|"Count": 0\b|\A[\s\[\]{}]*(null|None|\(nil\))?\s*\Z')
+
+
+class _NeverCheck(Check):
+    def _doubt(self, output: str, must_work: bool) -> None:
+        """A rule whose offenders have no id could never fail."""
+        super()._doubt(output, must_work=True)
+        if not _NOTHING.search(output):
+            raise TestbedError(
+                f"`{self.key}` printed text that names no job. Have it print the offenders' ids, and else nothing."
+            )
 
 
 class Never:
@@ -33,7 +46,9 @@ class Never:
 
     def checks(self, run: RunCommand) -> list[Check]:
         return [
-            Check("expect.never.check", rule.check, self._finder, self._journal, run, partial(self._saw_id, number))
+            _NeverCheck(
+                "expect.never.check", rule.check, self._finder, self._journal, run, partial(self._saw_id, number)
+            )
             for number, rule in enumerate(self._rules)
             if rule.check
         ]
