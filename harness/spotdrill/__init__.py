@@ -1,3 +1,3 @@
 """A local testbed and chaos harness for SQS workers on Fargate Spot."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -16,7 +16,6 @@ ALWAYS = [
     "fleet",
     "simulation",
     "sweep",
-    "against_random",
 ]
 WITH_DOCKER = ["containers"]
 

@@ -66,3 +66,8 @@ def test_error_in_the_drain_is_the_cause_of_what_it_strands(spotdrill):
     outcome = spotdrill("run", "interrupt-working")
     assert outcome.findings("fail") == {("stranded", "drain-crashed")}
     assert "ZeroDivisionError" in outcome.output
+
+
+def test_worker_that_drains_and_then_lives_on_is_told_to_exit(spotdrill):
+    write_testbed(spotdrill, "threading.Thread(target=time.sleep, args=[9999]).start()\nserve()")
+    assert spotdrill("run", "interrupt-working").findings("fail") == {("killed", "never-exits")}

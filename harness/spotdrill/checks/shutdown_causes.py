@@ -14,6 +14,7 @@ from spotdrill.spec.worker import MAIN_CONTAINER
 # A poll that opens within this of the notice was already on its way.
 RACE_SECONDS = 0.25
 _TELLING_LEASES = 50  # of each task, to show how the worker deletes
+_EXIT_SECONDS = 5  # ample for a process that is on its way out
 _BUFFERED_SECONDS = 0.15  # longer than a delete that is sent at once takes
 _STACK_TRACE = re.compile(r'\s+(File ".*", line \d+|at .*:\d+)|panic: ')  # of Python, of Node or Java, and of Go
 
@@ -41,6 +42,11 @@ def why_killed(task: Task) -> Cause:
         return _swallowed(f"PID 1 is `{_name(chain[0])}`, and `{_name(shell)}` did not pass {signal} on", chain)
     if kept_polling:
         return works_on(task)
+    if _had_nothing_left(task):
+        text = "it had no job in hand and no poll open, yet its process did not exit"
+        return Cause(
+            "never-exits", text, "Exit when the drain is over. A timer, thread or pool may be keeping it alive."
+        )
     limit = format_duration(task.started.stop_timeout)
     return Cause(
         "drain-overruns",
@@ -125,6 +131,18 @@ def why_left_behind(record: Record, lease: Lease) -> Cause:
         "exit-before-drain",
         f"the worker exited on the signal while it held {held}",
         "Wait for jobs in progress, and set visibility 0 on any that cannot finish in time.",
+    )
+
+
+def _had_nothing_left(task: Task) -> bool:
+    assert task.ended
+    by = task.ended.t - _EXIT_SECONDS
+    if any(max(poll.t, task.noticed_at or 0) + poll.wait > by for poll in task.polls):  # not all polls are recorded
+        return False
+    return all(
+        (lease.released is not None and lease.released.t < by)
+        or (lease.deleted is not None and lease.deleted.t < by and all(_done_by(task, lease)))
+        for lease in task.leases
     )
 
 
