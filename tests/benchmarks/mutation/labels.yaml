@@ -232,3 +232,122 @@ long-jobs/worker.py:75:19 lengthen:
   harmless: Only the pause after an error changes.
 long-jobs/worker.py:75:19 shorten:
   harmless: Only the pause after an error changes.
+probe-node/corrected.js:6:17 lengthen:
+  harmless: The drain still ends within the lease and stopTimeout.
+probe-node/corrected.js:6:60 shorten:
+  harmless: The testbed sets this figure.
+probe-node/corrected.js:11:2 drop:
+  harmful: It fails at start-up.
+probe-node/corrected.js:12:4 drop:
+  harmful: Its drain has no deadline.
+  causes: [drain-overruns]
+probe-node/corrected.js:12:19 drop:
+  harmful: Its drain has no deadline.
+  causes: [drain-overruns]
+probe-node/corrected.js:17:0 drop:
+  harmless: The metadata still stops it within 5 s. The suite warns.
+probe-node/corrected.js:17:0 swap:
+  harmless: The order of setting up makes no difference.
+probe-node/corrected.js:18:0 drop:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/corrected.js:18:0 swallow:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/corrected.js:25:2 drop:
+  harmful: It never deletes.
+  causes: [never-deleted]
+probe-node/corrected.js:25:6 skip-wait:
+  harmful: It deletes without waiting for the results.
+  causes: [delete-before-work]
+probe-node/corrected.js:25:47 skip-wait:
+  harmful: It may exit before its delete is sent.
+  causes: [done-not-deleted]
+probe-node/corrected.js:26:7 drop:
+  harmful: It does not release a job that outlasts the drain.
+  causes: [exit-before-drain]
+probe-node/corrected.js:26:21 swallow:
+  harmless: The message comes back, as it did when the error was raised.
+probe-node/corrected.js:33:20 skip-wait:
+  harmful: It spins, and no poll is ever sent.
+probe-node/corrected.js:34:4 drop:
+  harmful: It does nothing with a message.
+probe-node/corrected.js:34:17 drop:
+  harmful: It does nothing with a message.
+probe-node/corrected.js:34:17 skip-wait:
+  harmful: It exits without waiting for its job or its release.
+  causes: [prefetch-abandoned, exit-before-drain]
+probe-node/corrected.js:34:17 swallow:
+  harmless: The message comes back, as it did when the error was raised.
+probe-node/corrected.js:37:4 drop:
+  harmless: Only the pause after an error changes.
+probe-node/corrected.js:37:4 skip-wait:
+  harmless: Only the pause after an error changes.
+probe-node/corrected.js:40:0 drop:
+  harmful: A timer keeps it alive after the drain.
+  causes: [never-exits]
+probe-node/probe.js:12:26 lengthen:
+  harmless: The pause only stands for work, and the result is still stored before the delete.
+probe-node/probe.js:12:26 shorten:
+  harmless: The pause only stands for work, and the result is still stored before the delete.
+probe-node/probe.js:13:27 lengthen:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/probe.js:19:10 skip-wait:
+  harmful: It opens polls without end, and reads none.
+probe-node/probe.js:33:2 skip-wait:
+  harmful: It deletes without waiting for the results.
+  causes: [delete-before-work]
+probe-node/probe.js:38:24 skip-wait:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/probe.js:39:4 drop:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/probe.js:41:2 drop:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe-node/probe.js:46:2 drop:
+  harmless: The pause only stands for work, and the result is still stored before the delete.
+probe-node/probe.js:55:2 swallow:
+  harmless: The reply's status is still checked.
+probe-node/probe.js:55:2 swap:
+  harmless: The reply's status is still checked.
+probe/worker.py:25:17 lengthen:
+  harmless: Only the results' names change.
+probe/worker.py:42:8 swallow:
+  harmless: That line cannot raise.
+probe/worker.py:47:16 drop:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe/worker.py:52:12 skip-wait:
+  harmful: It starts threads without end.
+probe/worker.py:74:12 skip-wait:
+  harmful: It may exit before its delete is sent.
+  causes: [done-not-deleted]
+probe/worker.py:77:12 skip-wait:
+  harmful: It exits before its release is sent.
+  causes: [exit-before-drain]
+probe/worker.py:77:12 swallow:
+  harmless: The message comes back, as it did when the error was raised.
+probe/worker.py:84:12 drop:
+  harmless: It spins where it slept, to the same end.
+probe/worker.py:104:4 drop:
+  harmful: It fails at start-up.
+probe/worker.py:109:4 skip-wait:
+  harmless: The metadata still stops it within 5 s. The suite warns.
+probe/worker.py:111:8 drop:
+  harmless: SIGTERM still stops it. The metadata was only a second way to hear of that.
+probe/worker.py:111:8 skip-wait:
+  harmless: The thread still starts.
+orders/worker.py:24:82 lengthen:
+  harmless: The timeout is still shorter than the lease.
+orders/worker.py:29:8 skip-wait:
+  harmful: It has no signal handler.
+  causes: [no-handler]
+orders/worker.py:32:93 lengthen:
+  harmful: SQS refuses a wait of over 20 s.
+orders/worker.py:36:35 shorten:
+  harmless: Only the pause after an error changes.
+orders/worker.py:58:8 drop:
+  harmless: The pause only stands for work, and the result is still stored before the delete.
+orders/worker.py:74:53 shorten:
+  harmless: A charge that times out is repeated with the same key.
+orders/worker.py:78:8 skip-wait:
+  harmful: It deletes without waiting for the commit.
+  causes: [delete-before-work, error-acknowledged]
+orders/worker.py:82:12 swallow:
+  harmless: The next line fails instead, and the message comes back.
