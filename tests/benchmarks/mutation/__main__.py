@@ -72,7 +72,7 @@ def outcome(result, label):
         return "caught, right cause" if is_right else "caught, other cause"
     if result["verdict"] == "inconclusive":
         return "stopped as inconclusive"
-    return "escaped, with a warning" if result["warnings"] else "escaped"
+    return "escaped"
 
 
 def main():
