@@ -3,6 +3,8 @@
 The Action's time is that of its run step, without the install.
 """
 
+import contextlib
+import io
 import os
 import shutil
 import subprocess
@@ -93,7 +95,13 @@ def ways(command, words, call):
     yield lambda: succeeds(sys.executable, "-c", f"from spotdrill.api import Testbed; Testbed('spotdrill.yaml').{call}")
     yield lambda: succeeds(sys.executable, "-m", "pytest", "test_it.py")
     if words[0] == "run":
-        yield lambda: Job(command.folder).run(args=" ".join(words[1:]))[0] and sys.exit("The Action failed.")
+        yield lambda: action(command.folder, words[1:])
+
+
+def action(folder, args):
+    with contextlib.redirect_stdout(io.StringIO()) as log:
+        status, _ = Job(folder).run(args=" ".join(args))
+    assert status == 0, log.getvalue()
 
 
 def seconds_of(way):

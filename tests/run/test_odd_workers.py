@@ -70,4 +70,5 @@ def test_error_in_the_drain_is_the_cause_of_what_it_strands(spotdrill):
 
 def test_worker_that_drains_and_then_lives_on_is_told_to_exit(spotdrill):
     write_testbed(spotdrill, "threading.Thread(target=time.sleep, args=[9999]).start()\nserve()")
-    assert spotdrill("run", "interrupt-working").findings("fail") == {("killed", "never-exits")}
+    [finding] = spotdrill("run", "interrupt-working").scenario("interrupt-working")["findings"]
+    assert (finding["code"], "no job in hand and no poll open" in finding["cause"]) == ("drain-overruns", True)

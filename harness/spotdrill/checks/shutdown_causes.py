@@ -42,12 +42,11 @@ def why_killed(task: Task) -> Cause:
         return _swallowed(f"PID 1 is `{_name(chain[0])}`, and `{_name(shell)}` did not pass {signal} on", chain)
     if kept_polling:
         return works_on(task)
-    if _had_nothing_left(task):
-        text = "it had no job in hand and no poll open, yet its process did not exit"
-        return Cause(
-            "never-exits", text, "Exit when the drain is over. A timer, thread or pool may be keeping it alive."
-        )
     limit = format_duration(task.started.stop_timeout)
+    if _had_nothing_left(task):
+        text = f"it had no job in hand and no poll open, yet had not exited when stopTimeout ({limit}) ran out"
+        fix = "Exit as soon as the work is done. Look for a fixed wait, or a timer, thread or pool that keeps it alive."
+        return Cause("drain-overruns", text, fix)
     return Cause(
         "drain-overruns",
         f"it stopped taking work, but was still waiting for a job or a poll when stopTimeout ({limit}) ran out",

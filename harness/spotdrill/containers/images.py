@@ -69,7 +69,7 @@ async def build(engine: Engine, settings: Build, folder: Path, platform: str | N
         ending = "\n".join(output.strip().splitlines()[-_LINES_OF_A_FAILURE:])
         raise TestbedError(f"Building {dockerfile} failed:\n{ending}")
     image = await engine.call(_inspect, engine, tag)
-    await engine.call(note_build, engine.api, tag, image["Id"], before and before["Id"])
+    await engine.call(note_build, engine.api, tag, image["Id"], before["Id"] if before else None)
     engine.start(engine.call(clear_old_builds, engine.api))
     return image
 

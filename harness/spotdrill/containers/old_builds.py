@@ -14,7 +14,9 @@ _KEEP_REPLACED, _KEEP_CURRENT = timedelta(hours=1), timedelta(days=14)
 
 def note_build(api: APIClient, tag: str, image: str, before: str | None) -> None:
     """The image that it replaced gets a name, or it could not be told from somebody else's."""
-    api.tag(image, *tag.split(":"))  # a build that changed nothing may not have renewed the tag's time
+    api.tag(
+        image, REPOSITORY, tag.rpartition(":")[2]
+    )  # a build that changed nothing may not have renewed the tag's time
     if before and before != image:
         with contextlib.suppress(APIError):
             api.tag(before, REPOSITORY, _REPLACED + before.removeprefix("sha256:")[:12])
@@ -23,7 +25,7 @@ def note_build(api: APIClient, tag: str, image: str, before: str | None) -> None
 def clear_old_builds(api: APIClient, now: datetime | None = None) -> None:
     for listed in api.images(REPOSITORY):
         with contextlib.suppress(APIError):  # a container uses it, or another run was first
-            image = api.inspect_image(listed["Id"])
+            image = api.inspect_image(listed["Id"])  # type: ignore[no-untyped-call]
             tagged = datetime.fromisoformat(image["Metadata"]["LastTagTime"])
             for name in image["RepoTags"] if tagged.year > 1 else ():  # year 1 is an engine that does not say
                 if is_old(name, (now or datetime.now(UTC)) - tagged):

@@ -282,8 +282,8 @@ probe-node/corrected.js:37:4 drop:
 probe-node/corrected.js:37:4 skip-wait:
   harmless: Only the pause after an error changes.
 probe-node/corrected.js:40:0 drop:
-  harmful: A timer keeps it alive after the drain.
-  causes: [never-exits]
+  harmful: A timer keeps it alive after the drain. The cause's text must say that it had nothing left to do.
+  causes: [drain-overruns]
 probe-node/probe.js:12:26 lengthen:
   harmless: The pause only stands for work, and the result is still stored before the delete.
 probe-node/probe.js:12:26 shorten:
