@@ -69,9 +69,9 @@ def terraform(command, resources):
 
 def sweep(command, seeds):
     command.write("spotdrill.yaml", STEP_SCALED)
-    vary = {"service.scaling.min_capacity": [2, 4]}
+    vary = {(key := "service.capacity_providers.FARGATE.base"): [0, 4]}
     return (
-        ["simulate", "--repeat", str(seeds), "--vary", "service.scaling.min_capacity=2,4"],
+        ["simulate", "--repeat", str(seeds), "--vary", f"{key}=0,4"],
         f"simulate(repeat={seeds}, vary={vary})",
     )
 
@@ -111,15 +111,15 @@ def seconds_of(way):
 
 
 def main():
-    path, rows = os.environ["PATH"], ["| Feature | Command | API | pytest | Action |", "|---|---|---|---|---|"]
+    path = os.environ["PATH"]
+    print("| Feature | Command | API | pytest | Action |\n|---|---|---|---|---|")
     for feature, (unit, *sizes) in FEATURES.items():
         for size in sizes if feature.__name__ in (sys.argv[1:] or [feature.__name__]) else ():
             with scratch() as command:
                 words, call = feature(command, size) or (["run", *SCENARIOS], f"run{SCENARIOS}")
                 times = " | ".join(map(seconds_of, ways(command, words, call)))
-            rows.append(f"| {feature.__name__}, {size} {unit} | {times} |")
+            print(f"| {feature.__name__}, {size} {unit} | {times} |", flush=True)
             os.environ["PATH"] = path
-    print("\n".join(rows))
 
 
 if __name__ == "__main__":
